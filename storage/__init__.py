@@ -1,0 +1,1 @@
+"""The cube on disk, the queries over it, and users' tables."""

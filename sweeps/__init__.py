@@ -1,0 +1,1 @@
+"""From a spec to a plan, to Dask graphs, to a finished cube."""

@@ -1,0 +1,1 @@
+"""What a worker computes: theory, samples, observers, kernels and proofs."""

@@ -1,0 +1,1 @@
+"""Compiled code. A kernel takes arrays and numbers, and allocates nothing."""

@@ -1,0 +1,99 @@
+"""Rosenblatt's rule: zero start, unit step, rows in order, a bias input of 1."""
+
+import numpy as np
+
+from coversweep.tasks.arrays import LANES, Bools, Floats, aligned, padded
+from coversweep.tasks.kernels.gram import GROUP, STRIP, gram_rows, new_strips, put
+from coversweep.tasks.kernels.jit import inline, kernel, step
+from coversweep.tasks.kernels.rows import add_multiple, dot, fill
+from coversweep.tasks.kernels.simd import first_lane, load, store
+
+_GRAM_POINTS = 2048  # beyond this the Gram matrix leaves the cache
+
+
+def train_perceptrons(X: Floats, y: Floats, epochs: int) -> tuple[Floats, Bools]:
+    """The final scores of each sample's points, and whether training ended with a clean epoch."""
+    samples, points, d = X.shape
+    scores, converged = np.empty((samples, points)), np.empty(samples, bool)
+    if points < min(6 * d + 96, _GRAM_POINTS):
+        gram = aligned(padded(points, GROUP) + 1, padded(points, STRIP))
+        gram_perceptron(X, y, epochs, new_strips(points, d + 1), gram[:-1], gram[-1, : padded(points)], scores, converged)
+    else:
+        rows = aligned(points + 1, padded(d + 1))
+        primal_perceptron(X, y, epochs, rows[:-1], rows[-1], scores, converged)
+    return scores, converged
+
+
+@kernel
+def gram_perceptron(
+    X: Floats, y: Floats, epochs: int, strips: Floats, gram: Floats, margins: Floats, scores: Floats, converged: Bools
+) -> None:
+    """Keeps every row's margin. Adding a row to the weights moves them all by that row of the Gram matrix."""
+    samples, points, d = X.shape
+    for sample in range(samples):
+        fill(margins, 1.0)  # the padding is never a mistake
+        for i in range(points):
+            margins[i] = 0.0
+            put(strips, i, d, y[sample, i])
+            for j in range(d):
+                put(strips, i, j, y[sample, i] * X[sample, i, j])
+        for first in range(0, points, GROUP):
+            gram_rows(strips, first, gram[first:])
+        clean = False
+        for _ in range(epochs):
+            clean = _gram_epoch(gram, margins)
+            if clean:
+                break
+        for i in range(points):
+            scores[sample, i] = y[sample, i] * margins[i]
+            clean = margins[i] > 0 and (i == 0 or clean)
+        converged[sample] = clean
+
+
+@inline
+def _gram_epoch(gram: Floats, margins: Floats) -> bool:
+    clean = True
+    for first in range(0, len(margins), LANES):
+        own = load(margins, first)  # kept in a register, so that the next mistake need not wait for memory
+        mistakes = own <= 0.0
+        while mistakes:
+            lane = first_lane(mistakes)
+            own = own + load(gram, (first + lane, first))
+            for j in range(0, len(margins), LANES):
+                store(margins, j, load(margins, j) + load(gram, (first + lane, j)))
+            mistakes = (own <= 0.0) & (-2 << lane)
+            clean = False
+    return clean
+
+
+@kernel
+def primal_perceptron(
+    X: Floats, y: Floats, epochs: int, rows: Floats, weights: Floats, scores: Floats, converged: Bools
+) -> None:
+    samples, points, d = X.shape
+    for sample in range(samples):
+        for i in range(points):
+            rows[i, d] = y[sample, i]
+            for j in range(d):
+                rows[i, j] = y[sample, i] * X[sample, i, j]
+        fixed_increment(rows, weights, epochs)
+        converged[sample] = True
+        for i in range(points):
+            margin = dot(rows[i], weights)
+            scores[sample, i] = y[sample, i] * margin
+            converged[sample] &= margin > 0
+
+
+@step
+def fixed_increment(rows: Floats, weights: Floats, epochs: int) -> int:
+    """From zero, add each signed row that does not score above 0. Returns the number of epochs with a mistake."""
+    fill(weights, 0.0)
+    for epoch in range(epochs):
+        clean = True
+        for i in range(len(rows)):
+            if dot(rows[i], weights) <= 0.0:
+                add_multiple(weights, 1.0, rows[i])
+                clean = False
+        if clean:
+            return epoch
+    return epochs
