@@ -39,8 +39,8 @@ def new_active_set(dimension: int, constraints: int) -> ActiveSet:
 def enforce(active: ActiveSet, count: int, member: int, dimension: int) -> tuple[int, bool]:
     """Move the weights until `active.entering` holds. Returns the new count of members, and whether it can hold.
 
-    If it cannot, the first `count` of `active.members` are constraints that conflict, with `member` last, and their
-    multipliers combine them to about zero.
+    If it cannot, the first `count` of `active.members` are constraints that conflict, and their multipliers
+    combine them to about zero.
     """
     outside = _decompose(active, count, dimension)
     shortfall = 1.0 - dot(active.entering, active.weights)
@@ -133,4 +133,8 @@ def _keep_conflict(active: ActiveSet, count: int, member: int) -> int:
             active.members[kept], active.multipliers[kept] = active.members[i], -active.shares[i]
             kept += 1
     active.members[kept], active.multipliers[kept] = member, 1.0
+    for i in range(kept):  # the proof solves for the others in terms of the last, which is best done for the heaviest
+        if active.multipliers[i] > active.multipliers[kept]:
+            active.members[i], active.members[kept] = active.members[kept], active.members[i]
+            active.multipliers[i], active.multipliers[kept] = active.multipliers[kept], active.multipliers[i]
     return kept + 1

@@ -104,9 +104,9 @@ def _add_magnitudes(target: Floats, factor: float, source: Floats) -> None:
 
 
 @inline
-def _inverse_is_close(work: Dependence, rank: int, rounding: float) -> bool:
+def _inverse_is_close(work: Dependence, rank: int) -> bool:
     """Whether every column of |I − A·E| provably sums to less than 1/2, for the square A and its inverse E."""
-    defect, product = work.sums[0], work.sums[1]
+    defect, product, rounding = work.sums[0], work.sums[1], 2 * (rank + 4) * ROUNDOFF
     fill(defect, 0.0)
     for i in range(rank):
         for j in range(0, rank, LANES):
@@ -128,9 +128,16 @@ def _inverse_is_close(work: Dependence, rank: int, rounding: float) -> bool:
 
 
 @inline
+def _two_sum(a: float, b: float) -> tuple[float, float]:
+    """Knuth's rounded sum, and exactly what it lost. With it a long sum errs no more than its terms do."""
+    rounded = a + b
+    share = rounded - a
+    return rounded, (a - (rounded - share)) + (b - share)
+
+
+@inline
 def _solution_is_positive(work: Dependence, rank: int) -> bool:
     """Solve λ·A = −(last row). The true λ is within max(|residual|·|E|) / (1 − 1/2) of the computed one."""
-    rounding = 2 * (rank + 4) * ROUNDOFF
     solution, error = work.sums[2], work.sums[3]
     fill(solution, 0.0)
     fill(error, 0.0)
@@ -138,15 +145,16 @@ def _solution_is_positive(work: Dependence, rank: int) -> bool:
         add_multiple(solution, -work.rows[rank, work.pivots[k]], work.inverse[k])
     for k in range(rank):
         j = work.pivots[k]
-        residual, size = work.rows[rank, j], abs(work.rows[rank, j]) + work.floor[j]
+        residual, lost, size = work.rows[rank, j], 0.0, abs(work.rows[rank, j]) + work.floor[j]
         for i in range(rank):
-            residual += solution[i] * work.rows[i, j]
+            residual, rounded_off = _two_sum(residual, solution[i] * work.rows[i, j])
+            lost += rounded_off
             size += abs(solution[i]) * (abs(work.rows[i, j]) + work.floor[j])
-        _add_magnitudes(error, abs(residual) + rounding * size, work.inverse[k])
+        _add_magnitudes(error, abs(residual + lost) + 4 * ROUNDOFF * size, work.inverse[k])
     least = np.inf
     for i in range(rank):
         least = min(least, solution[i])
     positive = True
     for i in range(rank):
         positive &= least > 2.5 * error[i] + UNDERFLOW
-    return positive and _inverse_is_close(work, rank, rounding)
+    return positive and _inverse_is_close(work, rank)

@@ -1,0 +1,118 @@
+"""Every row against all the others. Floats go first, then floats on an exactly reshaped set, then rationals."""
+
+import threading
+from dataclasses import dataclass, field
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+
+from coversweep.tasks import rational
+from coversweep.tasks.arrays import Floats, Ints
+from coversweep.tasks.hull.frame import choose_frame, original_weights, recondition
+from coversweep.tasks.kernels.tree import build_tree
+from coversweep.tasks.kernels.twins import find_twins
+from coversweep.tasks.kernels.vertices import ABSENT, Rules, Standing, settle_vertices
+
+
+@dataclass
+class Results:
+    """Per subject, how many of the sizes pass before it is enclosed, and the proofs for the last size."""
+
+    rows: Ints
+    lifetimes: Ints
+    weights: Floats
+    members: Ints  # enclosing rows, or axes as −1−j, padded with ABSENT
+    exact_weights: dict[int, list[Fraction]] = field(default_factory=dict)  # by row, where `weights` only round them
+
+
+class _Arena:
+    """Some rows of a point set, whitened and indexed."""
+
+    def __init__(self, points: Floats, rows: Ints, rules: Rules) -> None:
+        entrants = points if len(rows) == len(points) else points[rows]
+        self.points, self.rules = points, rules
+        self.frame = choose_frame(entrants, keep_axes=rules.nonnegative)
+        self.tree = build_tree(*self.frame.apply(entrants), rows)
+        self.positions = np.zeros(len(points), np.int64)
+        self.positions[self.tree.rows] = np.arange(len(rows))
+
+    def settle(self, rows: Ints, sizes: Ints, proofs: bool) -> Standing:
+        standing = settle_vertices(self.points, self.tree, self.positions[rows], sizes, self.rules, proofs)
+        return standing._replace(weights=standing.weights @ self.frame.matrix.T)
+
+
+class Contest:
+    """Decides which distinct rows are vertices of the hull of the first `size` rows. Threads may share one."""
+
+    def __init__(self, points: Floats, nonnegative: bool = False) -> None:
+        self.points, self.nonnegative = points, nonnegative
+        self.first_twin, self.second_twin = find_twins(points)
+        self.distinct = np.flatnonzero(self.first_twin == np.arange(len(points)))
+        self._arena = _Arena(points, self.distinct, Rules(nonnegative, literal=True))
+        self._reshaped: tuple[_Arena, Any] | None = None
+        self._lock = threading.Lock()
+
+    def in_search_order(self, rows: Ints) -> Ints:
+        """Neighbours have the same rivals, so they are best settled one after another."""
+        return self._arena.tree.rows[np.sort(self._arena.positions[rows])]
+
+    def settle(self, rows: Ints, sizes: Ints, proofs: bool = False) -> Results:
+        """Settle some of the `distinct` rows at each of the ascending sizes."""
+        standing = self._arena.settle(rows, sizes, proofs)
+        results = Results(rows, standing.alive, standing.weights, standing.members)
+        open_ = np.flatnonzero(standing.alive < standing.dead)
+        # Reshaping costs about as much as one rational verdict per 2,000 values.
+        if len(open_) * len(self.distinct) > len(rows) * max(8, self.points.size / 2000):
+            self._retry_reshaped(open_, sizes, proofs, standing, results)
+        for index in np.flatnonzero(standing.alive < standing.dead):
+            self._finish_exactly(index, sizes[: standing.dead[index]], results)
+        return results
+
+    def _retry_reshaped(self, open_: Ints, sizes: Ints, proofs: bool, standing: Standing, results: Results) -> None:
+        with self._lock:
+            if self._reshaped is None:
+                reshaped, matrix = recondition(self.points, keep_axes=self.nonnegative)
+                self._reshaped = _Arena(reshaped, self.distinct, Rules(self.nonnegative, literal=False)), matrix
+        arena, matrix = self._reshaped
+        again = arena.settle(results.rows[open_], sizes, proofs)
+        standing.alive[open_] = np.maximum(standing.alive[open_], again.alive)
+        standing.dead[open_] = np.minimum(standing.dead[open_], again.dead)
+        _set_members(results, open_, again.members)
+        for k in np.flatnonzero(again.alive == len(sizes)) if proofs else ():
+            _set_exact_weights(results, open_[k], original_weights(matrix, again.weights[k]))
+
+    def _finish_exactly(self, index: int, sizes: Ints, results: Results) -> None:
+        row, members = results.rows[index], results.members[index]
+        for size in sizes[results.lifetimes[index] :]:
+            verdict = self.verdict(row, members[(members != ABSENT) & (members < size)], size)
+            if verdict.weights is None:
+                _set_members(results, index, np.array([other for other in verdict.mixture if other != row]))
+                return
+            results.lifetimes[index] += 1
+            if len(results.weights):
+                _set_exact_weights(results, index, verdict.weights)
+
+    def verdict(self, row: int, hint: Ints, size: int) -> rational.Verdict:
+        """One distinct row's verdict in rationals, started from the members in `hint`."""
+        rows = self.distinct[self.distinct < size]
+        if len(rows) == 1:
+            return rational.Verdict([Fraction(1)] * self.points.shape[1], {})
+        members = np.append(hint, row)
+        start = np.where(members < 0, members, np.searchsorted(rows, members))
+        entrants = self.points[:size] if len(rows) == size else self.points[rows]
+        weights, mixture = rational.decide(entrants, rows == row, start, nonnegative=self.nonnegative)
+        return rational.Verdict(weights, {int(rows[index]): share for index, share in mixture.items()})
+
+
+def _set_members(results: Results, subjects: Ints | int, members: Ints) -> None:
+    if (lacking := members.shape[-1] - results.members.shape[1]) > 0:
+        results.members = np.pad(results.members, ((0, 0), (0, lacking)), constant_values=ABSENT)
+    results.members[subjects] = ABSENT
+    results.members[subjects, : members.shape[-1]] = members
+
+
+def _set_exact_weights(results: Results, index: int, weights: list[Fraction]) -> None:
+    peak = max(map(abs, weights))
+    results.exact_weights[int(results.rows[index])] = exact = [weight / peak for weight in weights]
+    results.weights[index] = [float(weight) for weight in exact]

@@ -1,0 +1,131 @@
+"""`one_against_all`: every row's verdict for one array."""
+
+import functools
+from concurrent.futures import ThreadPoolExecutor
+from fractions import Fraction
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from coversweep.tasks import rational
+from coversweep.tasks.arrays import Array, Bools, Floats, Ints, as_points
+from coversweep.tasks.cores import single_threaded_blas, worker_count
+from coversweep.tasks.hull.contest import Contest, Results
+from coversweep.tasks.hull.leads import strictly_first
+from coversweep.tasks.hull.sieve import candidates
+from coversweep.tasks.kernels.vertices import ABSENT
+
+_ROWS_PER_CALL = 2048
+
+
+class Extremes:
+    """Which rows some weighting of the columns puts strictly first."""
+
+    def __init__(self, points: Floats, entrants: Ints, nonnegative: bool, workers: int) -> None:
+        self.nonnegative, self._points, self._entrants, self._workers = nonnegative, points, entrants, workers
+        self._contest = contest = Contest(points if len(entrants) == len(points) else points[entrants], nonnegative)
+        self._results = results = _settle_all(contest, workers)
+        self._winners = np.flatnonzero((results.lifetimes == 1) & (contest.second_twin[results.rows] == len(entrants)))
+        self.separable: Bools = np.zeros(len(points), bool)
+        self.separable[entrants[results.rows[self._winners]]] = True
+
+    def __repr__(self) -> str:
+        rule = " with no negative weight" if self.nonnegative else ""
+        return f"<{self.separable.sum():,} of {len(self.separable):,} rows are separable from all the rest{rule}>"
+
+    @property
+    def hull(self) -> Ints:
+        """The rows that are vertices, with their twins. The highest score is always at one of them."""
+        is_vertex = np.zeros(len(self._entrants), bool)
+        is_vertex[self._results.rows] = self._results.lifetimes == 1
+        return self._entrants[is_vertex[self._contest.first_twin]]
+
+    @functools.cached_property
+    def weights(self) -> Array:
+        """A row of weights per row of X, NaN unless it is separable. It holds `Fraction`s if floats did not do."""
+        results = self._results
+        weights = np.full(self._points.shape, np.nan)
+        weights[self._entrants[results.rows[self._winners]]] = results.weights[self._winners]
+        exact = {int(self._entrants[row]): values for row, values in results.exact_weights.items()}
+        rows = np.array([row for row in exact if self.separable[row]], np.int64)
+        if len(failing := rows[~strictly_first(self._points, rows, weights[rows])]):
+            weights = weights.astype(object)
+            weights[failing] = [exact[row] for row in failing]
+        return weights
+
+    def blockers(self) -> Ints:
+        """Per row, its twin or the few rows that enclose it, padded with −1."""
+        members = self._members
+        return np.where(members >= 0, members, -1)
+
+    def witness(self, row: int) -> dict[int, Fraction]:
+        """Exact shares of other rows whose mixture equals this row, or with `nonnegative` matches or beats it."""
+        members = self._members[row][self._members[row] != ABSENT]
+        rows = np.append(members[members >= 0], row)
+        if len(rows) == 1:
+            return {}
+        hint = [*range(len(rows)), *members[members < 0]]
+        mixture = rational.decide(self._points[rows], rows == row, hint, nonnegative=self.nonnegative).mixture
+        return {int(rows[index]): share for index, share in mixture.items() if rows[index] != row}
+
+    def verify(self) -> bool:
+        """Check every proof again without the compiled solver. It can take far longer than the solving did."""
+        rows = np.flatnonzero(self.separable)
+        weights = self.weights[rows]
+        exact = dict(zip(rows.tolist(), weights.tolist(), strict=True)) if weights.dtype == object else None
+        if self.nonnegative and (weights < 0).any():
+            return False
+        if not strictly_first(self._points, rows, weights.astype(float), exact).all():
+            return False
+        for row in np.flatnonzero(~self.separable).tolist():
+            shares = {row: Fraction(1)} | self.witness(row)
+            mixture = dict(enumerate(shares.values()))
+            if not rational.mixtures_meet(self._points[list(shares)], np.arange(len(shares)) == 0, mixture, self.nonnegative):
+                return False
+        return True
+
+    @functools.cached_property
+    def _members(self) -> Ints:
+        count = len(self._points)
+        if len(self._entrants) < count:  # the sieve keeps no witnesses
+            return Extremes(self._points, np.arange(count), self.nonnegative, self._workers)._members
+        contest, results = self._contest, self._results
+        members = np.full((count, results.members.shape[1]), ABSENT, np.int32)
+        enclosed = results.lifetimes == 0
+        members[results.rows[enclosed]] = results.members[enclosed]
+        twins = np.where(contest.first_twin == np.arange(count), contest.second_twin, contest.first_twin)
+        members[twins < count] = ABSENT
+        members[twins < count, 0] = twins[twins < count]
+        return members
+
+
+def one_against_all(X: ArrayLike, nonnegative: bool = False, *, workers: int | None = None) -> Extremes:
+    """Decide for every row of X whether some weights score it strictly above all other rows, with proofs.
+
+    `nonnegative` allows no negative weight. `workers` limits the threads; by default every core is used.
+    """
+    points = as_points(X)
+    with single_threaded_blas():
+        return Extremes(points, candidates(points), bool(nonnegative), worker_count(workers))
+
+
+def _settle_all(contest: Contest, workers: int) -> Results:
+    rows = contest.in_search_order(contest.distinct)
+    settle = functools.partial(contest.settle, sizes=np.array([len(contest.points)]), proofs=True)
+    pieces = np.array_split(rows, -(-len(rows) // _ROWS_PER_CALL))
+    if len(pieces) == 1:
+        return settle(rows)
+    pool = ThreadPoolExecutor(workers)
+    try:
+        parts = list(pool.map(settle, pieces))
+    finally:
+        pool.shutdown(cancel_futures=True)
+    width = max(part.members.shape[1] for part in parts)
+    members = [np.pad(part.members, ((0, 0), (0, width - part.members.shape[1])), constant_values=ABSENT) for part in parts]
+    return Results(
+        rows,
+        np.concatenate([part.lifetimes for part in parts]),
+        np.concatenate([part.weights for part in parts]),
+        np.concatenate(members),
+        {row: weights for part in parts for row, weights in part.exact_weights.items()},
+    )

@@ -1,0 +1,85 @@
+"""Coordinates in which a point set is round, so that searches are short and single precision suffices."""
+
+from fractions import Fraction
+from typing import Any, NamedTuple
+
+import numpy as np
+from flint import fmpq, fmpq_mat
+
+from coversweep.tasks.arrays import ROUNDOFF, UNDERFLOW, Floats
+from coversweep.tasks.rational import as_fraction, rational_matrix
+
+_FLAT = 1e-12  # a direction this thin, beside the widest, is mostly rounding
+_ROWS_AT_ONCE = 2**14
+
+
+class Frame(NamedTuple):
+    """The map x → (x − centre) @ matrix. Weights w in the frame are matrix @ w in the original units."""
+
+    centre: Floats
+    matrix: Floats
+
+    def apply(self, points: Floats) -> tuple[Floats, Floats]:
+        """The coordinates, and for each row a radius that covers every rounding from the decimals to the weights."""
+        d, rank = self.matrix.shape
+        coordinates, radii = np.empty((len(points), rank)), np.empty(len(points))
+        with np.errstate(all="ignore"):
+            # A radius is a sum over the frame's axes, which is at least their Euclidean length and cannot underflow.
+            reach = 2 * (2 * d + 2 * rank + 16) * ROUNDOFF * (np.abs(self.matrix) + UNDERFLOW).sum(axis=1)
+            for start in range(0, len(points), _ROWS_AT_ONCE):
+                rows = slice(start, start + _ROWS_AT_ONCE)
+                coordinates[rows] = (points[rows] - self.centre) @ self.matrix
+                radii[rows] = np.abs(points[rows]) @ reach + (np.abs(self.centre) + UNDERFLOW) @ reach + UNDERFLOW
+        if not (radii.max() < 1e6 and np.abs(coordinates).max() < 1e20):  # overflow: leave it all to exact arithmetic
+            return np.zeros_like(coordinates), np.full_like(radii, 1e6)
+        return coordinates, radii
+
+
+def choose_frame(points: Floats, *, keep_axes: bool = False, keep_thin: bool = False) -> Frame:
+    """Whiten the points, or with `keep_axes` only scale each column. Directions without extent are left out."""
+    with np.errstate(all="ignore"):
+        centre = points[0] + (points - points[0]).mean(axis=0)
+        scaled = np.subtract(points, centre, order="F")
+        spread = np.maximum(scaled.max(axis=0), -scaled.min(axis=0))
+        scale = np.where((spread > 1e-290) & (spread < np.inf), 1 / spread, 0.0)
+        scaled *= scale
+    if not np.isfinite(scaled).all() or not scale.any():
+        return Frame(np.zeros_like(centre), np.eye(len(scale), len(scale) if keep_axes or keep_thin else 1))
+    if keep_axes:
+        return Frame(centre, np.diag(np.divide(scale, scaled.std(axis=0), out=np.ones_like(scale), where=scale > 0)))
+    _, extents, directions = np.linalg.svd(np.linalg.qr(scaled, mode="r"), full_matrices=False)
+    # Rounding is relative to the values, not to their spread, so an offset column makes wider directions flat.
+    noise = _FLAT * extents[0] * min(max(1.0, 1e-3 * np.abs(centre * scale).max()), 1e6)
+    kept = slice(None) if keep_thin else extents > noise
+    lengths = np.maximum(extents[kept], 1e-15 * extents[0]) / np.sqrt(len(points))
+    return Frame(centre, scale[:, None] * directions[kept].T / lengths)
+
+
+def recondition(points: Floats, keep_axes: bool) -> tuple[Floats, Any]:
+    """Spread out a set that is too flat or too far off for floats, by a one-to-one map done in exact rationals.
+
+    Returns the mapped points, each value rounded once, and the rational matrix that maps weights back.
+    """
+    count, d = points.shape
+    offsets = rational_matrix(points) - fmpq_mat(count, 1, [1] * count) * rational_matrix(points[:1])
+    columns = offsets.transpose()
+    peaks = [max(map(abs, column)) or fmpq(1) for column in columns.tolist()]
+    kept = list(range(d)) if keep_axes else _independent_columns(columns * offsets)
+    matrix = fmpq_mat([[int(j == k) / peaks[j] for k in kept] for j in range(d)])
+    if not keep_axes:
+        spreading = rational_matrix(choose_frame(_rounded(offsets * matrix), keep_thin=True).matrix)
+        matrix = matrix * spreading if spreading.rank() == len(kept) else matrix
+    return _rounded(offsets * matrix), matrix
+
+
+def original_weights(matrix: Any, weights: Floats) -> list[Fraction]:
+    return [as_fraction(entry) for entry in (matrix * rational_matrix(weights[:, None])).entries()]
+
+
+def _independent_columns(gram: Any) -> list[int]:
+    echelon, rank = gram.rref()
+    return [next(j for j, entry in enumerate(row) if entry != 0) for row in echelon.tolist()[:rank]]
+
+
+def _rounded(matrix: Any) -> Floats:
+    return np.array([int(entry.p) / int(entry.q) for entry in matrix.entries()]).reshape(matrix.nrows(), -1)

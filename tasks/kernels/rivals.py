@@ -1,0 +1,153 @@
+"""Finding a point that outscores the subject, or proving that there is none."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from coversweep.tasks.arrays import LANES, PANEL, ROUNDOFF, Floats, Ints, Singles, aligned, padded
+from coversweep.tasks.kernels.active_set import ActiveSet
+from coversweep.tasks.kernels.jit import inline, step
+from coversweep.tasks.kernels.rows import dot, panel_scores, set_multiple
+from coversweep.tasks.kernels.simd import first_lane, fma, larger, largest, load, select, splat, store, total
+from coversweep.tasks.kernels.tree import Tree, box_bounds
+
+NO_RIVAL, TOO_CLOSE = -1, -2
+_PATIENCE = 12  # panels to look at for a stronger rival, once there is one
+
+
+class Lookout(NamedTuple):
+    """The weights in single precision, the state of a descent, and a ring of recent rivals."""
+
+    weights: Singles  # of length 1, then a 1 for the slack
+    sides: Ints
+    bounds: Singles  # per level, the bounds of the children that are still to be visited
+    nodes: Ints
+    recent: Singles  # panels like the tree's leaves
+    positions: Ints  # of the recent rivals; the last entry is the next one to replace
+
+
+def new_lookout(tree: Tree) -> Lookout:
+    d, levels = tree.leaves.shape[1] - 2, len(tree.level_starts)
+    panels = padded(min(12 * d, 256), PANEL) // PANEL
+    recent = aligned(panels, d + 2, PANEL, dtype=np.float32)
+    recent[:, -1] = np.inf
+    weights, sides = np.ones(d + 1, np.float32), np.full(d + 1, 2 * d)
+    bounds = aligned(levels, PANEL, dtype=np.float32)
+    return Lookout(weights, sides, bounds, np.zeros(levels, np.int64), recent, np.zeros(panels * PANEL + 1, np.int64))
+
+
+@step
+def find_rival(tree: Tree, subject: int, size: int, active: ActiveSet, lookout: Lookout) -> int:
+    """The position of a rival among the first `size` rows, whose constraint is left in `active.entering`.
+
+    NO_RIVAL is a proof that the weights put the subject strictly first. TOO_CLOSE means that floats cannot tell.
+    """
+    d = len(lookout.weights) - 1
+    length = np.sqrt(dot(active.weights, active.weights))
+    if not 1e-100 < length < 1e100:
+        return TOO_CLOSE
+    for j in range(d):
+        lookout.weights[j] = active.weights[j] * (1 / length)
+    own = dot(tree.coordinates[subject], active.weights) / length
+    floor = np.float32(own - 2.0 * tree.leaves[subject // PANEL, d, subject % PANEL])
+    rival = _strongest_recent(lookout, subject, np.float32(size), floor)
+    if rival >= 0 and tree.rows[rival] < size and _constrain(tree, subject, rival, active) < 0.5:
+        return rival
+    for j in range(d):
+        lookout.sides[j] = j if lookout.weights[j] > 0 else d + j
+    rival = _descend(tree, subject, size, floor, length, active, lookout)
+    if rival >= 0:
+        _constrain(tree, subject, rival, active)
+    return rival
+
+
+@inline
+def _constrain(tree: Tree, subject: int, rival: int, active: ActiveSet) -> float:
+    """Make the unit vector from the rival to the subject the entering constraint, and return its margin."""
+    squares = splat(0.0)
+    for j in range(0, len(active.entering), LANES):
+        difference = load(tree.coordinates, (subject, j)) - load(tree.coordinates, (rival, j))
+        squares = fma(difference, difference, squares)
+        store(active.entering, j, difference)
+    set_multiple(active.entering, 1.0 / np.sqrt(total(squares)), active.entering)
+    return dot(active.entering, active.weights)
+
+
+@inline
+def _strongest_recent(lookout: Lookout, subject: int, size: np.float32, floor: np.float32) -> int:
+    while True:
+        best, panels = splat(floor), splat(np.float32(-1.0))
+        for panel in range(len(lookout.recent)):
+            scores = panel_scores(lookout.recent, panel, lookout.weights)
+            better = (scores > best) & (load(lookout.recent, (panel, len(lookout.weights), 0)) <= size)
+            best, panels = select(better, scores, best), select(better, np.float32(panel), panels)
+        lane = first_lane(best >= largest(best))
+        panel = int(largest(select(1 << lane, panels, -1.0)))
+        if panel < 0:
+            return NO_RIVAL
+        if lookout.positions[panel * PANEL + lane] != subject:
+            return int(lookout.positions[panel * PANEL + lane])
+        lookout.recent[panel, -1, lane] = np.inf
+
+
+@inline
+def _remember(tree: Tree, position: int, lookout: Lookout) -> None:
+    slot = lookout.positions[-1]
+    for j in range(tree.leaves.shape[1]):
+        lookout.recent[slot // PANEL, j, slot % PANEL] = tree.leaves[position // PANEL, j, position % PANEL]
+    lookout.positions[slot] = position
+    lookout.positions[-1] = slot + 1 if slot + 2 < len(lookout.positions) else 0
+
+
+@inline
+def _open(tree: Tree, level: int, node: int, size: np.float32, floor: np.float32, lookout: Lookout) -> None:
+    box, rows = tree.level_starts[level] + node, tree.boxes.shape[1]
+    in_play = (load(tree.boxes, (box, rows - 1, 0)) <= size) & (load(tree.boxes, (box, rows - 2, 0)) >= floor)
+    bounds = box_bounds(tree.boxes, box, lookout.weights, lookout.sides)
+    store(lookout.bounds, (level, 0), select(in_play, larger(bounds, -np.inf), -np.inf))
+    lookout.nodes[level] = node
+
+
+@step
+def _descend(
+    tree: Tree, subject: int, size: int, floor: np.float32, length: float, active: ActiveSet, lookout: Lookout
+) -> int:
+    """Visit the boxes that might reach `floor`, the most promising first."""
+    top, limit = len(tree.level_starts) - 2, np.float32(size)
+    level, found, patience = top, NO_RIVAL, _PATIENCE
+    _open(tree, top, 0, limit, floor, lookout)
+    while level <= top and patience > 0:
+        bounds = load(lookout.bounds, (level, 0))
+        if not bounds >= floor:
+            level += 1
+            continue
+        child = first_lane(bounds >= largest(bounds))
+        store(lookout.bounds, (level, 0), select(1 << child, -np.inf, bounds))
+        node = lookout.nodes[level] * PANEL + child
+        if level > 0:
+            level -= 1
+            _open(tree, level, node, limit, floor, lookout)
+            continue
+        scores = panel_scores(tree.leaves, node, lookout.weights)
+        suspects = (scores >= floor) & (load(tree.leaves, (node, len(lookout.weights), 0)) <= limit)
+        patience -= found >= 0
+        while suspects:
+            score = largest(select(suspects, scores, -np.inf))
+            lane = first_lane(suspects & (scores >= score))
+            suspects ^= 1 << lane
+            position = node * PANEL + lane
+            if position == subject or tree.rows[position] >= size or _provably_behind(tree, subject, position, active.weights, length):
+                continue
+            if _constrain(tree, subject, position, active) < 0.5:
+                _remember(tree, position, lookout)
+                found, floor = position, score
+                break
+            found = TOO_CLOSE if found < 0 else found
+    return found
+
+
+@inline
+def _provably_behind(tree: Tree, subject: int, other: int, weights: Floats, length: float) -> bool:
+    """The radii are wide enough to cover the rounding of these two sums as well."""
+    lead = dot(tree.coordinates[subject], weights) - dot(tree.coordinates[other], weights)
+    return bool(lead > (tree.radii[subject] + tree.radii[other]) * length * (1 + 2**20 * ROUNDOFF))
