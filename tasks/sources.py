@@ -106,14 +106,30 @@ DISTRIBUTIONS: dict[str, type[Distribution]] = {kind.kind: kind for kind in (Gau
 
 
 class RealData(Source):
-    """A matrix of samples by features. A trial draws its rows and its features without replacement."""
+    """A matrix of samples by features. A trial draws its rows and its features without replacement.
+
+    It pickles as its digest alone. The values reach each worker once, through `receive`.
+    """
 
     kind = "data"
+    received: ClassVar[dict[str, "RealData"]] = {}
 
     def __init__(self, values: Floats) -> None:
-        self.values = values
-        self.means = values.mean(axis=0)
-        self.digest = hashlib.sha256(np.ascontiguousarray(values, "<f8").data).hexdigest()
+        self.values = np.require(values, np.float64, "CW")
+        self.means = self.values.mean(axis=0)
+        self.digest = hashlib.sha256(self.values + 0.0).hexdigest()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return RealData._look_up, (self.digest,)
+
+    @classmethod
+    def receive(cls, values: Floats) -> None:
+        data = cls(values)
+        cls.received[data.digest] = data
+
+    @classmethod
+    def _look_up(cls, digest: str) -> "RealData":
+        return cls.received[digest]
 
     def points(self, streams: Streams, stop: int, start: int = 0) -> Floats:
         from coversweep.tasks.kernels.choice import choose, gather

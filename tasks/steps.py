@@ -3,8 +3,10 @@
 A trial is a generator. It yields a `Round` and is sent the results of its calls, or it yields `Settled` outcomes.
 """
 
+import threading
+import uuid
 from collections.abc import Callable, Generator
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, ClassVar, NamedTuple, TypeAlias
 
 from coversweep.tasks.arrays import Ints
 from coversweep.tasks.samples import Outcomes
@@ -18,6 +20,34 @@ class Call:
 
     def __call__(self) -> Any:
         return self.function(*(argument() if isinstance(argument, Call) else argument for argument in self.arguments))
+
+
+class Once:
+    """A costly value that many calls need. Each process computes it at most once."""
+
+    received: ClassVar[dict[str, "Once"]] = {}  # the last two that reached this process
+    _receiving: ClassVar[threading.Lock] = threading.Lock()
+
+    def __init__(self, call: Call, token: str | None = None) -> None:
+        self._call, self._token = call, token or uuid.uuid4().hex
+        self._lock, self._value = threading.Lock(), list[Any]()
+
+    def get(self) -> Any:
+        with self._lock:
+            if not self._value:
+                self._value.append(self._call())
+            return self._value[0]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Once._receive, (self._call, self._token)
+
+    @classmethod
+    def _receive(cls, call: Call, token: str) -> "Once":
+        with cls._receiving:
+            cls.received[token] = cls.received.pop(token, None) or cls(call, token)
+            while len(cls.received) > 2:
+                del cls.received[next(iter(cls.received))]
+            return cls.received[token]
 
 
 class Round(NamedTuple):

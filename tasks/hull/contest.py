@@ -51,11 +51,22 @@ class Contest:
         self.distinct = np.flatnonzero(self.first_twin == np.arange(len(points)))
         self._arena = _Arena(points, self.distinct, Rules(nonnegative, literal=True))
         self._reshaped: tuple[_Arena, Any] | None = None
+        self._orders: dict[tuple[int, int], Ints] = {}
         self._lock = threading.Lock()
 
     def in_search_order(self, rows: Ints) -> Ints:
         """Neighbours have the same rivals, so they are best settled one after another."""
         return self._arena.tree.rows[np.sort(self._arena.positions[rows])]
+
+    def in_portable_order(self, start: int, stop: int) -> Ints:
+        """The distinct rows in a range, neighbours together, in an order on which all machines agree."""
+        with self._lock:
+            if (start, stop) not in self._orders:
+                rows = self.distinct[(self.distinct >= start) & (self.distinct < stop)]
+                middle = np.sort(self.points[:255, :16], axis=0)[min(len(self.points), 255) // 2]
+                corners = (self.points[rows, :16] > middle) @ (1 << np.arange(len(middle)))
+                self._orders[start, stop] = rows[np.argsort(corners.astype(np.uint16), kind="stable")]
+            return self._orders[start, stop]
 
     def settle(self, rows: Ints, sizes: Ints, proofs: bool = False) -> Results:
         """Settle some of the `distinct` rows at each of the ascending sizes."""

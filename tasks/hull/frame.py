@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from flint import fmpq, fmpq_mat
 
-from coversweep.tasks.arrays import ROUNDOFF, UNDERFLOW, Floats
+from coversweep.tasks.arrays import ROUNDOFF, UNDERFLOW, Floats, Ints
 from coversweep.tasks.rational import as_fraction, rational_matrix
 
 _FLAT = 1e-12  # a direction this thin, beside the widest, is mostly rounding
@@ -52,7 +52,14 @@ def choose_frame(points: Floats, *, keep_axes: bool = False, keep_thin: bool = F
     noise = _FLAT * extents[0] * min(max(1.0, 1e-3 * np.abs(centre * scale).max()), 1e6)
     kept = slice(None) if keep_thin else extents > noise
     lengths = np.maximum(extents[kept], 1e-15 * extents[0]) / np.sqrt(len(points))
-    return Frame(centre, scale[:, None] * directions[kept].T / lengths)
+    matrix = scale[:, None] * directions[kept].T / lengths
+    # Turning back towards the columns keeps bounding boxes tight, since data tend to have their corners there.
+    left, _, right = np.linalg.svd(directions[kept][:, _leading_columns(directions[kept])])
+    return Frame(centre, matrix @ left @ right)
+
+
+def _leading_columns(directions: Floats) -> Ints:
+    return np.sort(np.argsort(-(directions**2).sum(axis=0))[: len(directions)])
 
 
 def recondition(points: Floats, keep_axes: bool) -> tuple[Floats, Any]:

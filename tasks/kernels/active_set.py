@@ -12,7 +12,7 @@ from coversweep.tasks.arrays import Floats, Ints, aligned, padded
 from coversweep.tasks.kernels.jit import inline, step
 from coversweep.tasks.kernels.rows import add_multiple, dot, set_multiple
 
-_NOISE = 1e-11  # a share of a unit constraint below this is taken for zero
+_NOISE = 1e-9  # a share of a unit constraint below this is taken for zero
 
 
 class ActiveSet(NamedTuple):

@@ -12,28 +12,39 @@ from coversweep.tasks.kernels.simd import first_lane, fma, larger, largest, load
 from coversweep.tasks.kernels.tree import Tree, box_bounds
 
 NO_RIVAL, TOO_CLOSE = -1, -2
-_PATIENCE = 12  # panels to look at for a stronger rival, once there is one
+_PATIENCE = 16  # panels to look at for a stronger rival, once there is one
+
+
+class Ring(NamedTuple):
+    """Recent rivals, in panels like the tree's leaves."""
+
+    panels: Singles
+    positions: Ints  # the last entry is the next slot to replace
 
 
 class Lookout(NamedTuple):
-    """The weights in single precision, the state of a descent, and a ring of recent rivals."""
+    """The weights in single precision, the state of a descent, and the rivals to try before the tree."""
 
     weights: Singles  # of length 1, then a 1 for the slack
     sides: Ints
     bounds: Singles  # per level, the bounds of the children that are still to be visited
     nodes: Ints
-    recent: Singles  # panels like the tree's leaves
-    positions: Ints  # of the recent rivals; the last entry is the next one to replace
+    latest: Ring
+    earlier: Ring
 
 
 def new_lookout(tree: Tree) -> Lookout:
     d, levels = tree.leaves.shape[1] - 2, len(tree.level_starts)
-    panels = padded(min(12 * d, 256), PANEL) // PANEL
-    recent = aligned(panels, d + 2, PANEL, dtype=np.float32)
-    recent[:, -1] = np.inf
     weights, sides = np.ones(d + 1, np.float32), np.full(d + 1, 2 * d)
     bounds = aligned(levels, PANEL, dtype=np.float32)
-    return Lookout(weights, sides, bounds, np.zeros(levels, np.int64), recent, np.zeros(panels * PANEL + 1, np.int64))
+    rings = _new_ring(min(10 * d, 128), d), _new_ring(min(len(tree.rows) // 16 + 1, 2 ** (d + 1), 2048), d)
+    return Lookout(weights, sides, bounds, np.zeros(levels, np.int64), *rings)
+
+
+def _new_ring(capacity: int, d: int) -> Ring:
+    panels = aligned(padded(capacity, PANEL) // PANEL, d + 2, PANEL, dtype=np.float32)
+    panels[:, -1] = np.inf
+    return Ring(panels, np.zeros(len(panels) * PANEL + 1, np.int64))
 
 
 @step
@@ -50,13 +61,18 @@ def find_rival(tree: Tree, subject: int, size: int, active: ActiveSet, lookout: 
         lookout.weights[j] = active.weights[j] * (1 / length)
     own = dot(tree.coordinates[subject], active.weights) / length
     floor = np.float32(own - 2.0 * tree.leaves[subject // PANEL, d, subject % PANEL])
-    rival = _strongest_recent(lookout, subject, np.float32(size), floor)
+    rival = _strongest_in(lookout.latest, lookout.weights, subject, np.float32(size), floor)
     if rival >= 0 and tree.rows[rival] < size and _constrain(tree, subject, rival, active) < 0.5:
+        return rival
+    rival = _strongest_in(lookout.earlier, lookout.weights, subject, np.float32(size), floor)
+    if rival >= 0 and tree.rows[rival] < size and _constrain(tree, subject, rival, active) < 0.5:
+        _remember(tree, rival, lookout.latest)
         return rival
     for j in range(d):
         lookout.sides[j] = j if lookout.weights[j] > 0 else d + j
     rival = _descend(tree, subject, size, floor, length, active, lookout)
     if rival >= 0:
+        _remember(tree, rival, lookout.earlier)
         _constrain(tree, subject, rival, active)
     return rival
 
@@ -74,29 +90,29 @@ def _constrain(tree: Tree, subject: int, rival: int, active: ActiveSet) -> float
 
 
 @inline
-def _strongest_recent(lookout: Lookout, subject: int, size: np.float32, floor: np.float32) -> int:
+def _strongest_in(ring: Ring, weights: Singles, subject: int, size: np.float32, floor: np.float32) -> int:
     while True:
         best, panels = splat(floor), splat(np.float32(-1.0))
-        for panel in range(len(lookout.recent)):
-            scores = panel_scores(lookout.recent, panel, lookout.weights)
-            better = (scores > best) & (load(lookout.recent, (panel, len(lookout.weights), 0)) <= size)
+        for panel in range(len(ring.panels)):
+            scores = panel_scores(ring.panels, panel, weights)
+            better = (scores > best) & (load(ring.panels, (panel, len(weights), 0)) <= size)
             best, panels = select(better, scores, best), select(better, np.float32(panel), panels)
         lane = first_lane(best >= largest(best))
         panel = int(largest(select(1 << lane, panels, -1.0)))
         if panel < 0:
             return NO_RIVAL
-        if lookout.positions[panel * PANEL + lane] != subject:
-            return int(lookout.positions[panel * PANEL + lane])
-        lookout.recent[panel, -1, lane] = np.inf
+        if ring.positions[panel * PANEL + lane] != subject:
+            return int(ring.positions[panel * PANEL + lane])
+        ring.panels[panel, -1, lane] = np.inf
 
 
 @inline
-def _remember(tree: Tree, position: int, lookout: Lookout) -> None:
-    slot = lookout.positions[-1]
+def _remember(tree: Tree, position: int, ring: Ring) -> None:
+    slot = ring.positions[-1]
     for j in range(tree.leaves.shape[1]):
-        lookout.recent[slot // PANEL, j, slot % PANEL] = tree.leaves[position // PANEL, j, position % PANEL]
-    lookout.positions[slot] = position
-    lookout.positions[-1] = slot + 1 if slot + 2 < len(lookout.positions) else 0
+        ring.panels[slot // PANEL, j, slot % PANEL] = tree.leaves[position // PANEL, j, position % PANEL]
+    ring.positions[slot] = position
+    ring.positions[-1] = slot + 1 if slot + 2 < len(ring.positions) else 0
 
 
 @inline
@@ -139,7 +155,7 @@ def _descend(
             if position == subject or tree.rows[position] >= size or _provably_behind(tree, subject, position, active.weights, length):
                 continue
             if _constrain(tree, subject, position, active) < 0.5:
-                _remember(tree, position, lookout)
+                _remember(tree, position, lookout.latest)
                 found, floor = position, score
                 break
             found = TOO_CLOSE if found < 0 else found

@@ -6,13 +6,13 @@ from coversweep.tasks.arrays import Array, Floats, Ints
 from coversweep.tasks.kernels.jit import kernel, step
 
 
-def grade(scores: Floats, y: Floats) -> tuple[Array, Ints, Array]:
-    """Per sample: whether it is separated, its errors at a threshold of 0, and its AUC."""
+def grade(scores: Floats, y: Floats, threshold: float) -> tuple[Array, Ints, Array]:
+    """Per sample: whether it is separated, its errors at the threshold, and its AUC."""
     separated, errors = np.empty(len(y), np.int8), np.empty(len(y), np.int32)
     auc = np.empty(len(y), np.float32)
     ranked = np.where(y[:, None, :] * np.array([[1.0], [-1.0]]) > 0, scores[:, None, :], np.inf)
     ranked.sort(axis=2)
-    grading(scores, y, ranked, separated, errors, auc)
+    grading(scores, y, threshold, ranked, separated, errors, auc)
     return separated, errors, auc
 
 
@@ -24,12 +24,12 @@ def standardized(X: Floats) -> Floats:
 
 
 @kernel
-def grading(scores: Floats, y: Floats, ranked: Floats, separated: Array, errors: Ints, auc: Array) -> None:
+def grading(scores: Floats, y: Floats, threshold: float, ranked: Floats, separated: Array, errors: Ints, auc: Array) -> None:
     for sample in range(len(y)):
         positives, wrong, finite = 0, 0, True
         for i in range(y.shape[1]):
             positives += y[sample, i] > 0
-            wrong += not 0.0 < y[sample, i] * scores[sample, i] < np.inf
+            wrong += not 0.0 < y[sample, i] * (scores[sample, i] - threshold) < np.inf
             finite &= abs(scores[sample, i]) < np.inf
         negatives = y.shape[1] - positives
         if positives == 0 or negatives == 0:

@@ -96,12 +96,11 @@ def _load_points(points: Floats, cache: KernelRows) -> None:
 
 
 @inline
-def _row(cache: KernelRows, point: int, keep: int, gamma: float) -> Floats:
-    """A point's kernel row. The row of the point `keep` stays valid."""
+def _place(cache: KernelRows, point: int, keep: int, gamma: float) -> tuple[int, int]:
+    """Where a point's kernel row is, once it has been computed. The row of the point `keep` stays where it is."""
     if cache.slot_of[point // GROUP] < 0:
         _compute_group(cache, point // GROUP, keep // GROUP, gamma)
-    row: Floats = cache.rows[cache.slot_of[point // GROUP], point % GROUP]
-    return row
+    return cache.slot_of[point // GROUP], point % GROUP
 
 
 @step
@@ -141,11 +140,11 @@ def _optimise(machine: Machine, targets: Floats, problem: Problem, cache: Kernel
     for _ in range(max(10**7, 100 * len(targets))):
         if up < 0:
             return True
-        up_row = _row(cache, up, up, problem.gamma)
+        up_row = cache.rows[_place(cache, up, up, problem.gamma)]
         down, violation = _choose_faller(machine, up_row, highest)
         if down < 0 or violation < problem.tolerance:
             return True
-        down_row = _row(cache, down, up, problem.gamma)
+        down_row = cache.rows[_place(cache, down, up, problem.gamma)]
         top = _limit(machine.beta[up], targets[up], 1.0, problem)
         bottom = _limit(machine.beta[down], targets[down], -1.0, problem)
         headroom, legroom = top - machine.beta[up], machine.beta[down] - bottom

@@ -13,6 +13,7 @@ from coversweep.tasks.kernels.rows import dot, fill, set_multiple
 from coversweep.tasks.kernels.tree import Tree
 
 ABSENT = np.iinfo(np.int32).min  # pads a list of members
+_GUESS_LENGTH = 30.0  # margins are 1, so the weights turn away from a long guess only as far as they must
 _VERTEX, _ENCLOSED, _UNDECIDED = range(3)
 
 
@@ -83,7 +84,7 @@ def vertices(
 def _search(tree: Tree, subject: int, size: int, rules: Rules, active: ActiveSet, lookout: Lookout) -> tuple[int, int]:
     """From weights that point at the subject, enforce rivals until none is left or some enclose it."""
     rank, own = len(lookout.weights) - 1, tree.coordinates[subject]
-    set_multiple(active.weights, 1.0 / np.sqrt(dot(own, own) + 1e-200), own)
+    set_multiple(active.weights, _GUESS_LENGTH / np.sqrt(dot(own, own) + 1e-200), own)
     active.weights[0] += 1e-9  # the subject may lie at the very centre
     count = 0
     for _ in range(1000 + 100 * rank):

@@ -1,22 +1,22 @@
 """What every observer is: frozen settings, and one method from a batch of trials to outcomes."""
 
 from abc import ABC, abstractmethod
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
 from coversweep.tasks.arrays import Array, Floats, Ints
 from coversweep.tasks.samples import PART_VALUES, Batch, Outcomes, Samples, Status
 from coversweep.tasks.settings import Settings
-from coversweep.tasks.steps import Steps
 
-MOST_EXHAUSTIVE_POINTS = 26
+MOST_EXHAUSTIVE_POINTS = 24
 
 
 class Observer(Settings, ABC):
     kind: ClassVar[str]
     version: ClassVar[int] = 1  # raise it when a change alters results, so that stores refuse to mix them
     proves: ClassVar[bool] = False  # its outcomes are the same on every machine
+    may_fail: ClassVar[bool] = False  # it runs code that is not ours
     shares_work_along_sizes: ClassVar[bool] = False  # a whole curve costs little more than its largest size
 
     @abstractmethod
@@ -30,16 +30,9 @@ class Observer(Settings, ABC):
         """Bytes that one task needs."""
         return 8 * 4 * max(size * (d + 2) * (8 if size * d < 2**21 else 1), 8 * PART_VALUES)
 
-    def steps(self, batch: Batch) -> Steps | None:
-        """A plan that spreads one trial over many workers, if it is large enough to need that."""
-        return None
-
     def identity(self) -> dict[str, Any]:
         """What a store must find unchanged before it takes more results."""
         return {"kind": self.kind, "version": self.version, "settings": self.model_dump()}
-
-    def check(self, experiment: str, source_kind: str, sizes: Ints) -> None:
-        """Raise InputError if these settings cannot run on such a sweep."""
 
 
 class CoverObserver(Observer):
@@ -88,12 +81,20 @@ def labelled(unlabelled: Samples, codes: Ints, size: int) -> Samples:
     return Samples(X, y, unlabelled.seed, np.repeat(unlabelled.trials, len(codes)))
 
 
+class Scored(NamedTuple):
+    """Scores (sample, point), above `threshold` for a positive; a status per sample; a reason per failure."""
+
+    scores: Floats
+    status: Array
+    threshold: float = 0.0
+    reasons: tuple[str, ...] = ()
+
+
 class TrainedObserver(CoverObserver):
     """Learns from a sample, and is graded on its scores for that same sample."""
 
     @abstractmethod
-    def scores(self, samples: Samples) -> tuple[Floats, Array, list[str]]:
-        """Scores (sample, point) with the threshold at 0, a status per sample, and the reason for each failure."""
+    def scores(self, samples: Samples) -> Scored: ...
 
     def judge(self, samples: Samples, sizes: Ints) -> Outcomes:
         return Outcomes.join([self._graded(samples.head(size)) for size in sizes], "size")
@@ -101,14 +102,14 @@ class TrainedObserver(CoverObserver):
     def _graded(self, samples: Samples) -> Outcomes:
         from coversweep.tasks.kernels.scoring import grade
 
-        scores, status, reasons = self.scores(samples)
-        separated, errors, auc = grade(scores, samples.y)
+        scores, status, threshold, reasons = self.scores(samples)
+        separated, errors, auc = grade(scores, samples.y, threshold)
         status[np.isnan(auc)] = Status.FINISHED  # one class: there was nothing to learn
         if reasons:
             failed = status >= Status.RAISED
             separated[failed], errors[failed], auc[failed] = -1, -1, np.nan
         values = {"separated": separated, "errors": errors, "auc": auc, "status": status}
-        return Outcomes({name: array[None] for name, array in values.items()}, reasons)
+        return Outcomes({name: array[None] for name, array in values.items()}, list(reasons))
 
 
 def training_status(scores: Floats, converged: Array | bool = True) -> Array:

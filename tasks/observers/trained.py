@@ -6,8 +6,7 @@ from typing import Annotated, Literal
 import numpy as np
 from pydantic import Field
 
-from coversweep.tasks.arrays import Array, Floats
-from coversweep.tasks.observers.base import TrainedObserver, standardized_if, training_status
+from coversweep.tasks.observers.base import Scored, TrainedObserver, standardized_if, training_status
 from coversweep.tasks.samples import Samples
 from coversweep.tasks.settings import Count, NonNegative, Number, Positive, Whole
 
@@ -19,11 +18,11 @@ class Perceptron(TrainedObserver):
     epochs: Count = 1000
     standardize: bool = False
 
-    def scores(self, samples: Samples) -> tuple[Floats, Array, list[str]]:
+    def scores(self, samples: Samples) -> Scored:
         from coversweep.tasks.kernels.perceptron import train_perceptrons
 
         scores, converged = train_perceptrons(standardized_if(self.standardize, samples.X), samples.y, self.epochs)
-        return scores, training_status(scores, converged), []
+        return Scored(scores, training_status(scores, converged))
 
     def seconds(self, size: int, d: int) -> float:
         epochs = self.epochs if size > 1.5 * d else min(self.epochs, 20)
@@ -44,15 +43,15 @@ class Mlp(TrainedObserver):
     output: Literal["linear", "tansig"] = "linear"
     standardize: bool = False
 
-    def scores(self, samples: Samples) -> tuple[Floats, Array, list[str]]:
+    def scores(self, samples: Samples) -> Scored:
         from coversweep.tasks.kernels.mlp import Training, parameter_count, train_nets
 
         count = parameter_count(samples.X.shape[2], self.hidden)
         start = (2 * samples.uniforms(count) - 1) * math.sqrt(3 / count)
         training = Training(self.learning_rate, self.momentum, self.epochs, self.output == "tansig")
-        scores = train_nets(standardized_if(self.standardize, samples.X), samples.y, start, training) - 0.5
+        scores = train_nets(standardized_if(self.standardize, samples.X), samples.y, start, training)
         scores[~np.isfinite(start).all(axis=1)] = np.nan
-        return scores, training_status(scores), []
+        return Scored(scores, training_status(scores), threshold=0.5)
 
     def seconds(self, size: int, d: int) -> float:
         return 1e-6 + self.epochs * size * self.hidden * (5e-9 + 1e-10 * d)
@@ -72,7 +71,7 @@ class Svm(TrainedObserver):
     epsilon: NonNegative = 0.1
     standardize: bool = True
 
-    def scores(self, samples: Samples) -> tuple[Floats, Array, list[str]]:
+    def scores(self, samples: Samples) -> Scored:
         from coversweep.tasks.kernels.svm import Problem, train_machines
 
         regression, y = self.mode == "regression", samples.y
@@ -85,7 +84,7 @@ class Svm(TrainedObserver):
             values = values * deviation + mean
         else:
             values, converged = train_machines(X, y, problem)
-        return values, training_status(values, converged), []
+        return Scored(values, training_status(values, converged))
 
     def seconds(self, size: int, d: int) -> float:
         return 1e-6 + 1e-7 * size + size * size * (1e-9 + 3e-11 * d)

@@ -1,0 +1,119 @@
+"""The child process: it fits estimators on request, and answers after every fit."""
+
+import contextlib
+import copy
+import ctypes
+import os
+import pickle
+import random
+import signal
+import sys
+import warnings
+from multiprocessing.connection import Connection
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from coversweep.tasks.arrays import Floats, Ints
+
+_PR_SET_PDEATHSIG = 1
+
+
+class Request(NamedTuple):
+    """Fit the samples X (sample, point, feature) to the labels y; or without y, one sample to each row in turn."""
+
+    estimator: bytes
+    X: Floats
+    y: Ints | None
+    seeds: list[int]  # one per fit
+
+
+class Answer(NamedTuple):
+    """One fit's scores or weights, as raw float64, or else why there are none."""
+
+    values: bytes = b""
+    threshold: float = 0.0
+    epochs: float = np.nan
+    converged: bool = True
+    error: str | None = None
+
+
+def serve(descriptor: int, parent: int) -> None:
+    if sys.platform == "linux":
+        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
+    if os.getppid() != parent:
+        return
+    with contextlib.suppress(EOFError, ConnectionError), Connection(descriptor) as connection:
+        while True:
+            _answer(connection.recv(), connection)
+
+
+def _answer(request: Request, connection: Connection) -> None:
+    import sklearn
+    from sklearn.exceptions import ConvergenceWarning
+
+    try:
+        template = _with_unseeded_parts(pickle.loads(request.estimator))
+    except Exception as error:
+        connection.send(f"it cannot be loaded in a child process ({_describe(error)})")
+        return
+    connection.send(None)
+    with warnings.catch_warnings(record=True) as caught, sklearn.config_context(assume_finite=True):
+        warnings.simplefilter("ignore")
+        warnings.simplefilter("always", ConvergenceWarning)
+        for index, seed in enumerate(request.seeds):
+            caught.clear()
+            try:
+                answer = _fit(template, request, index, seed)._replace(converged=not caught)
+                sklearn.set_config(skip_parameter_validation=True)  # the same parameters have just passed
+            except Exception as error:
+                answer = Answer(error=_describe(error))
+            connection.send_bytes(pickle.dumps(tuple(answer)))
+
+
+def _with_unseeded_parts(estimator: Any) -> tuple[Any, list[Any]]:
+    parameters = estimator.get_params(deep=True) if hasattr(estimator, "get_params") else vars(estimator)
+    unseeded = [name for name, value in parameters.items() if name.split("__")[-1] == "random_state" and value is None]
+    return estimator, [parameters.get(name.removesuffix("random_state").removesuffix("__"), estimator) for name in unseeded]
+
+
+def _fit(template: tuple[Any, list[Any]], request: Request, index: int, seed: int) -> Answer:
+    estimator, unseeded = copy.deepcopy(template)
+    for offset, part in enumerate(unseeded):
+        part.random_state = seed + offset
+    random.seed(seed)
+    np.random.seed(seed)
+    if request.y is None:
+        X = request.X[0]
+        estimator.fit(X.copy(), (np.arange(len(X)) == index).astype(int))
+        epochs = getattr(estimator, "n_iter_", None)
+        return Answer(_weights(estimator, X).tobytes(), epochs=np.nan if epochs is None else float(np.max(epochs)))
+    estimator.fit(request.X[index].copy(), request.y[index].copy())
+    scores, threshold = _scores(estimator, request.X[index])
+    return Answer(scores.tobytes(), threshold)
+
+
+def _scores(estimator: Any, X: Floats) -> tuple[Floats, float]:
+    method = next(name for name in ("decision_function", "predict_proba", "predict") if hasattr(estimator, name))
+    scores = np.asarray(getattr(estimator, method)(X.copy()), float)
+    if scores.shape == (len(X), 2):
+        scores = scores[:, 1] if method == "predict_proba" else scores[:, 1] - scores[:, 0]
+    if scores.size != len(X):
+        raise ValueError(f"{method} returned the shape {scores.shape} for {len(X)} points, not one score each")
+    return scores.ravel(), 0.0 if method == "decision_function" else 0.5
+
+
+def _weights(estimator: Any, X: Floats) -> Floats:
+    if np.size(getattr(estimator, "coef_", [])) == X.shape[1]:
+        return np.asarray(estimator.coef_, float).ravel()
+    # A pipeline has no coef_, so read the weights off its scores, a step along each axis from the first row.
+    steps = np.ptp(X, axis=0) + (np.ptp(X, axis=0) == 0)
+    scores, _ = _scores(estimator, np.vstack([X, X[0] + np.diag(steps)]))
+    weights: Floats = (scores[len(X) :] - scores[0]) / steps
+    if not np.allclose((X - X[0]) @ weights, scores[: len(X)] - scores[0], atol=1e-6 * np.ptp(scores)):
+        raise ValueError("its scores are not linear in the columns; one-against-all needs a linear estimator")
+    return weights
+
+
+def _describe(error: Exception) -> str:
+    return " ".join(f"{type(error).__name__}: {error}".split())[:400]

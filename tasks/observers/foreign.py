@@ -1,0 +1,78 @@
+"""Observers that wrap a scikit-learn-style estimator."""
+
+from typing import Any
+
+import numpy as np
+from pydantic import Field
+
+from coversweep.tasks.arrays import Ints
+from coversweep.tasks.observers.base import Observer, Scored, TrainedObserver
+from coversweep.tasks.observers.learners import Learned, RowLearner
+from coversweep.tasks.samples import Samples, Status
+from coversweep.tasks.settings import Positive
+
+
+class Foreign(Observer):
+    kind = "estimator"
+    may_fail = True
+    class_name: str
+    description: str
+    code: str
+    payload: bytes = Field(repr=False)
+    timeout: Positive = 600.0
+
+    def identity(self) -> dict[str, Any]:
+        # The timeout is left out, so that a rerun may give slow trials longer.
+        settings = {"estimator": self.description, "code and parameters": self.code}
+        return {"kind": self.kind, "version": self.version, "settings": settings}
+
+    def fit_seconds(self, size: int, d: int) -> float:
+        return 2e-3 + 1e-7 * size * d
+
+    def memory(self, size: int, d: int) -> int:
+        return super().memory(size, d) + 2**28
+
+    def _seeds(self, samples: Samples) -> Ints:
+        return (samples.uniforms(1)[:, 0] * 2**30).astype(np.int64)
+
+
+class ForeignClassifier(Foreign, TrainedObserver):
+    def scores(self, samples: Samples) -> Scored:
+        from coversweep.tasks.foreign.children import Request, fits
+
+        scores, status = np.zeros(samples.y.shape), np.zeros(len(samples.y), np.int8)
+        labels, seeds, threshold, reasons = (samples.y > 0).astype(int), self._seeds(samples), 0.0, []
+        waiting = np.flatnonzero(np.ptp(labels, axis=1))  # one class counts as separated without a fit
+        while len(waiting):
+            answers = fits(Request(self.payload, samples.X[waiting], labels[waiting], seeds[waiting].tolist()), self.timeout)
+            for sample, (status[sample], answer) in zip(waiting, answers, strict=False):
+                if answer.error:
+                    reasons.append(answer.error)
+                else:
+                    scores[sample], threshold = np.frombuffer(answer.values), answer.threshold
+            waiting = waiting[len(answers) :]
+        status[~np.isfinite(scores).all(axis=1)] = Status.DIVERGED
+        return Scored(scores, status, threshold, tuple(reasons))
+
+    def seconds(self, size: int, d: int) -> float:
+        return self.fit_seconds(size, d)
+
+
+class ForeignRowLearner(Foreign, RowLearner):
+    def learn(self, samples: Samples, subjects: Ints) -> Learned:
+        from coversweep.tasks.foreign.children import Request, fits
+
+        weights, epochs = np.zeros(samples.X.shape), np.full(samples.y.shape, np.nan)
+        status, reasons = np.zeros(len(weights), np.int8), []
+        for trial, seed in enumerate(self._seeds(samples).tolist() if len(subjects) > 1 else []):
+            answers = fits(Request(self.payload, samples.X[trial : trial + 1], None, [seed] * len(subjects)), self.timeout)
+            status[trial], worst = max(answers, key=lambda pair: pair[0])
+            if worst.error:
+                reasons.append(worst.error)
+            else:
+                weights[trial] = [np.frombuffer(answer.values) for _, answer in answers]
+                epochs[trial] = [answer.epochs for _, answer in answers]
+        return Learned(weights, epochs, status, tuple(reasons))
+
+    def seconds(self, size: int, d: int) -> float:
+        return size * self.fit_seconds(size, d)
