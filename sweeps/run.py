@@ -94,8 +94,9 @@ class Session:
         with progress_bar(self._shown) as report:
             dispatcher.run(report)
         self.writer.flush()
-        self.failures |= {label: reasons for label, reasons in dispatcher.failures.items() if reasons}
-        self.given_up |= self.failures.keys() & dispatcher.unproven.keys()
+        failures = {label: reasons for label, reasons in dispatcher.failures.items() if reasons}
+        self.failures |= failures
+        self.given_up |= failures.keys() & dispatcher.unproven.keys()
         return estimate.remaining
 
     def conclude(self) -> None:

@@ -1,7 +1,8 @@
 """A spec, from TOML or a dict, checked and turned into a sweep. Nothing here runs or writes anything."""
 
+import contextlib
 import os
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -55,15 +56,29 @@ class Sweep:
 
 
 def parse_spec(spec: Spec, *, find_sizes: bool = False) -> Sweep:
-    """With `find_sizes` the spec gives d alone, and `trials`, if given, is the most to spend on one cell."""
+    """With `find_sizes` the spec need give no N and no trials, since a capacity search chooses them."""
+    with _opened(spec) as (given, folder):
+        return _parsed(given, folder, find_sizes)
+
+
+def parse_source_and_observers(spec: Spec) -> tuple[Source, list[Entry]]:
+    with _opened(spec) as (given, folder):
+        keys = validated(_Keys, given)
+        return parse_points(keys.points, folder), parse_observers(keys.observers, keys.experiment, folder)
+
+
+@contextlib.contextmanager
+def _opened(spec: Spec) -> Iterator[tuple[Mapping[str, Any], Path]]:
+    """The keys, and the folder that paths are relative to. Errors within the block name the file."""
     if isinstance(spec, Mapping):
-        return _parsed(spec, Path.cwd(), find_sizes)
+        yield spec, Path.cwd()
+        return
     if not isinstance(spec, str | os.PathLike):
         raise InputError(f"A spec is a dict or the path of a TOML file, not {type(spec).__name__}.")
     path = Path(spec).expanduser()
     given = read_toml(path)
     try:
-        return _parsed(given, path.absolute().parent, find_sizes)
+        yield given, path.absolute().parent
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
 
@@ -81,7 +96,7 @@ def _parsed(given: Mapping[str, Any], folder: Path, find_sizes: bool) -> Sweep:
         _check_fit(cells, *source.values.shape, "N" if keys.experiment == "cover" else "M")
         if isinstance(keys.points, Mapping):
             record["points"]["file"] = str(folder / Path(keys.points["file"]).expanduser())
-    return Sweep(keys.experiment, keys.seed, keys.labels, source, entries, cells, keys.trials or 0, record)
+    return Sweep(keys.experiment, keys.seed, keys.labels, source, entries, cells, 0 if find_sizes else keys.trials or 0, record)
 
 
 def _cells(keys: _Keys) -> dict[int, list[int]]:
