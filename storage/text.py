@@ -4,7 +4,13 @@ import gzip
 import zlib
 from pathlib import Path
 
+from charset_normalizer import from_bytes
+
 from coversweep.tasks.errors import InputError
+from coversweep.tasks.notes import note
+
+# Among all code pages, a few accents in a table of numbers are too little to go by.
+_ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_32", "cp1252", "latin_1"]
 
 
 def read_bytes(path: Path) -> bytes:
@@ -18,12 +24,12 @@ def read_bytes(path: Path) -> bytes:
         raise InputError(f"{path} cannot be read: {error.strerror}. Check the path.") from None
 
 
-def decode(content: bytes, path: Path) -> str:
-    from charset_normalizer import from_bytes
-
-    match = from_bytes(content, cp_isolation=["ascii", "utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252", "latin_1"], threshold=1.0).best()
-    if match is None:
-        raise InputError(f"{path} is not text. Save it as UTF-8.")
+def decode(content: bytes, path: Path, encoding: str | None = None) -> str:
+    match = from_bytes(content, cp_isolation=[encoding] if encoding else _ENCODINGS, threshold=100).best()
+    if match is None or "\0" in str(match):
+        raise InputError(f"{path} is not text in {encoding or 'a known encoding'}. Save it as UTF-8.")
+    if match.encoding in _ENCODINGS[-2:] and not encoding:
+        note(f"{path} is not UTF-8, and was read as Western European. If names look wrong, give its encoding.")
     return str(match)
 
 

@@ -7,6 +7,8 @@ import platform
 from pathlib import Path
 from typing import Any
 
+import psutil
+
 import coversweep
 from coversweep.tasks import streams
 
@@ -17,7 +19,7 @@ _LIBRARIES = ("numpy", "scipy", "numba", "llvmlite", "scikit-learn", "python-fli
 def describe() -> dict[str, Any]:
     versions = {"coversweep": coversweep.__version__, "python": platform.python_version()}
     versions |= {name: importlib.metadata.version(name) for name in _LIBRARIES}
-    return {"versions": versions, "code": _code_digest(), "numpy_streams": streams.fingerprint(), "cpu": _cpu()}
+    return {"versions": versions, "code": _code_digest(), "numpy_streams": streams.fingerprint(), "cpu": _cpu(), "memory": machine_memory()}
 
 
 def mismatch(theirs: dict[str, Any], uses_estimators: bool) -> str | None:
@@ -32,6 +34,16 @@ def mismatch(theirs: dict[str, Any], uses_estimators: bool) -> str | None:
     if theirs["numpy_streams"] != ours["numpy_streams"]:
         return f"its NumPy {theirs['versions']['numpy']} draws other random numbers than the driver's"
     return None
+
+
+def machine_memory() -> int:
+    """What this process may use: the machine's memory, or less inside a container or a batch job."""
+    limit = psutil.virtual_memory().total
+    try:
+        with open("/sys/fs/cgroup/memory.max", encoding="ascii") as file:
+            return min(limit, int(file.read()))
+    except (OSError, ValueError):
+        return limit
 
 
 def _code_digest() -> str:

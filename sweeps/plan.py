@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-import psutil
 
 from coversweep.storage import schema
 from coversweep.storage.inventory import Gap, Inventory
@@ -71,16 +70,6 @@ def size_in_bytes(count: float) -> str:
     from rich.filesize import decimal
 
     return decimal(int(count))
-
-
-def machine_memory() -> int:
-    """What this process may use: the machine's memory, or less inside a container or a batch job."""
-    limit = psutil.virtual_memory().total
-    try:
-        with open("/sys/fs/cgroup/memory.max", encoding="ascii") as file:
-            return min(limit, int(file.read()))
-    except (OSError, ValueError):
-        return limit
 
 
 def requests_of(sweep: Sweep) -> list[Request]:

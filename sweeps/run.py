@@ -15,7 +15,9 @@ from coversweep.storage.location import StoreName, locate
 from coversweep.storage.manifest import find_manifest
 from coversweep.storage.writer import Writer, writing
 from coversweep.sweeps import plan as planning
+from coversweep.sweeps.clusters.description import ClusterName, read_cluster
 from coversweep.sweeps.dispatch import Dispatcher
+from coversweep.sweeps.environment import machine_memory
 from coversweep.sweeps.graphs import Executor
 from coversweep.sweeps.local import threads
 from coversweep.sweeps.progress import progress as progress_bar
@@ -36,7 +38,7 @@ class Where:
 
     workers: int | None = None
     client: Any = None
-    cluster: str | os.PathLike[str] | None = None
+    cluster: ClusterName | None = None
     keys: str | os.PathLike[str] | None = None
 
     def __post_init__(self) -> None:
@@ -44,22 +46,18 @@ class Where:
         if sum(choice is not None for choice in (self.workers, self.client, self.cluster)) > 1:
             raise InputError("Give only one of workers, a scheduler or client, and a cluster file: each says where to run.")
         if self.cluster is not None:
-            from coversweep.sweeps.clusters.description import read_cluster
-
             read_cluster(self.cluster)
 
     @property
     def memory(self) -> int | None:
         """A worker's memory, where it is known before any starts."""
         if self.cluster is not None:
-            from coversweep.sweeps.clusters.description import read_cluster
-
             return read_cluster(self.cluster).memory_bytes
-        return planning.machine_memory() if self.client is None else None
+        return machine_memory() if self.client is None else None
 
     def executor(self, sweep: Sweep, memory_needed: int) -> contextlib.AbstractContextManager[Executor]:
         if self.client is None and self.cluster is None:
-            fitting = max(1, planning.machine_memory() // max(1, memory_needed))
+            fitting = max(1, machine_memory() // max(1, memory_needed))
             return threads(min(worker_count(self.workers), fitting))
         from coversweep.sweeps.clusters.connect import distributed_executor
 

@@ -41,6 +41,7 @@ class _DataFile(Settings):
     columns: list[str] | None = None
     decimal: Literal[".", ","] | None = None
     sheet: str | None = None
+    encoding: str | None = None
 
 
 @dataclass(frozen=True)
@@ -123,11 +124,12 @@ def parse_points(points: Any, folder: Path) -> Source:
     if not isinstance(points, Mapping):
         return RealData(_in_memory(points))
     if "file" in points:
-        from coversweep.storage.tables.matrix import read_matrix
-
         given = validated(_DataFile, points, "points")
-        path = folder / given.file.expanduser()
-        return RealData(read_matrix(path, given.samples, given.columns, given.decimal, given.sheet).complete().values)
+        from coversweep.storage.tables.matrix import as_matrix
+        from coversweep.storage.tables.table import Reading, load_table
+
+        table = load_table(folder / given.file.expanduser(), Reading(given.decimal, given.sheet, given.encoding))
+        return RealData(as_matrix(table, given.samples, given.columns).values)
     settings = dict(points)
     if not isinstance(kind := settings.pop("kind", None), str) or kind not in DISTRIBUTIONS:
         problem = "it needs a kind or a file." if kind is None else f"unknown kind {kind!r}."
@@ -137,6 +139,11 @@ def parse_points(points: Any, folder: Path) -> Source:
 
 def _in_memory(points: Any) -> Any:
     try:
+        if hasattr(points, "columns"):
+            from coversweep.storage.tables.matrix import as_matrix
+            from coversweep.storage.tables.table import Reading, load_table
+
+            return as_matrix(load_table(points, Reading())).values
         return as_points(points)
     except InputError as error:
         raise InputError(f"points: {error}") from None

@@ -14,7 +14,7 @@ from coversweep.tasks.arrays import Ints
 from coversweep.tasks.samples import Batch
 from coversweep.tasks.streams import tile_size
 
-_MOST_OUTCOMES = 2**20  # per task
+_MOST_OUTCOMES = 2**22  # per task
 _LONGEST_TRIAL = 0.2  # seconds; beyond this, sizes that share no work go to separate tasks
 _GROWTH = 16  # a task has at most this many times the trials of the largest that has been timed
 

@@ -28,10 +28,10 @@ def suggestion(word: str, choices: Iterable[str]) -> str:
     return f"Choose from: {some(by_folded.values(), 30)}."
 
 
-def some(names: Iterable[object], most: int = 5) -> str:
+def some(names: Iterable[object], most: int = 5, separator: str = ", ") -> str:
     """The first few names, and how many more there are."""
     listed = [str(name) for name in names]
-    return ", ".join(listed[:most]) + (f" and {len(listed) - most:,} more" if len(listed) > most else "")
+    return separator.join(listed[:most]) + (f" and {len(listed) - most:,} more" if len(listed) > most else "")
 
 
 def missing_extra(feature: str, extra: str) -> InputError:

@@ -8,7 +8,7 @@ import socket
 import subprocess
 import sys
 import threading
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from multiprocessing.connection import Connection
 
@@ -100,10 +100,10 @@ def _borrowed() -> Iterator[_Child]:
             _idle.append(child)
 
 
-def dismiss(threads: set[int] | None = None) -> None:
-    """End the idle children, and those that work for the given threads."""
+def dismiss(threads: Container[int] = (), everyone: bool = False) -> None:
+    """End the idle children, and those that work for the given threads or for anyone."""
     with _lock:
-        for child in _idle + [child for child, thread in _busy.items() if thread in (threads or ())]:
+        for child in _idle + [child for child, thread in _busy.items() if everyone or thread in threads]:
             child.dismissed = True
             child.kill()
         _idle.clear()

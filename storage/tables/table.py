@@ -1,0 +1,153 @@
+"""A table from any file or DataFrame: its column names, and each column as text or as numbers."""
+
+import io
+import itertools
+import os
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from coversweep.storage.tables import grids
+from coversweep.storage.tables.numbers import Cells, Numbers
+from coversweep.storage.text import decode, read_bytes
+from coversweep.tasks.arrays import Bools, Floats, Ints
+from coversweep.tasks.errors import InputError, suggestion
+
+
+@dataclass(frozen=True)
+class Reading:
+    """What settles a file that could be read in two ways."""
+
+    decimal: str | None = None
+    sheet: str | None = None
+    encoding: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.decimal not in (None, ".", ","):
+            raise InputError(f'decimal is "." or ",", not {self.decimal!r}.')
+
+
+@dataclass(frozen=True)
+class Table:
+    """A cell is a number from the start (`typed` is not NaN), or else is text in `cells`."""
+
+    title: str
+    names: list[str]
+    height: int
+    cells: Cells
+    text_columns: Ints  # per column, its place in `cells`, or −1 if it has no text
+    typed: Floats | None = None
+    is_geo: bool = field(default=False, kw_only=True)
+
+    def column(self, name: Any) -> int:
+        """By its name, in any letter case and spacing."""
+        for form in (str, folded):
+            matches = [at for at, own in enumerate(self.names) if form(own) == form(name)]
+            if len(matches) > 1:
+                raise InputError(f"{self.title} has {len(matches)} columns named {name!r}. Rename all but one.")
+            if matches:
+                return matches[0]
+        raise InputError(f"{self.title} has no column {name!r}. {suggestion(str(name), self.names)}")
+
+    def text(self, column: int, rows: Ints | None = None) -> list[str]:
+        rows = np.arange(self.height) if rows is None else rows
+        has_text = self.text_columns[column] >= 0
+        texts = self.cells.take(self.text_columns[column : column + 1], rows).to_pylist() if has_text else [""] * len(rows)
+        if self.typed is not None:
+            texts = [text if np.isnan(value) else grids.as_text(value) for text, value in zip(texts, self.typed[rows, column].tolist(), strict=True)]
+        return [text.strip() for text in texts]
+
+    def numbers(self, columns: list[int], strict: bool = True) -> Numbers:
+        places = self.text_columns[columns]
+        if self.typed is None:
+            return self.cells.numbers(places, strict)
+        values = self.typed[:, columns]
+        is_text = np.isinf(values)
+        if (places >= 0).any():
+            parsed, is_text[:, places >= 0] = self.cells.numbers(places[places >= 0], strict)
+            values[:, places >= 0] = np.fmax(values[:, places >= 0], parsed)
+        return Numbers(np.where(np.isinf(values), np.nan, values), is_text)
+
+    def survey(self) -> tuple[Numbers, Bools]:
+        """Every column read as leniently as can be, and which hold more numbers than text."""
+        # The first column is so often names that the others are worth trying apart, as plain numbers.
+        parts = [self.numbers(columns, strict=False) for columns in ([0], list(range(1, len(self.names)))) if columns]
+        values, is_text = (np.hstack(arrays) for arrays in zip(*parts, strict=True))
+        counts = (~np.isnan(values)).sum(axis=0)
+        return Numbers(values, is_text), (counts > 0) & (counts >= is_text.sum(axis=0))
+
+
+def folded(text: Any) -> str:
+    return " ".join(str(text).split()).casefold()
+
+
+def load_table(source: Any, reading: Reading) -> Table:
+    """From a path, a DataFrame or an array."""
+    if not isinstance(source, str | os.PathLike):
+        return _from_frame(source, "The table", reading)
+    path = Path(source).expanduser()
+    content = read_bytes(path)
+    if content.startswith((b"PAR1", b"\x93NUMPY")):
+        try:
+            data = pd.read_parquet(io.BytesIO(content)) if content[0] == ord("P") else np.load(io.BytesIO(content), allow_pickle=False)
+        except (ValueError, OSError, EOFError) as error:
+            raise InputError(f"{path} cannot be read: {error}") from None
+        return _from_frame(data, str(path), reading)
+    if content.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+        grid = grids.spreadsheet(content, path, reading.sheet)
+        return _from_frame(pd.DataFrame(grid.rows, columns=grid.header, dtype=object), str(path), reading)
+    grid = grids.delimited(decode(content, path, reading.encoding), path)
+    cells = Cells(pa.array(list(itertools.chain.from_iterable(grid.rows)), pa.string()), grid.header, grid.delimiter, reading.decimal)
+    return Table(str(path), grid.header, len(grid.rows), cells, np.arange(len(grid.header)), is_geo=grid.is_geo)
+
+
+def _from_frame(data: Any, title: str, reading: Reading) -> Table:
+    try:
+        frame = pd.DataFrame(data)
+    except (ValueError, TypeError) as error:
+        raise InputError(f"{title} should be a DataFrame, a 2-D array or a file's path ({error}).") from None
+    if frame.empty:
+        raise InputError(f"{title} is empty.")
+    if frame.index.name is not None or frame.index.dtype.kind not in "iu":
+        frame = frame.reset_index(allow_duplicates=True)
+    names, kinds = [grids.as_text(name) for name in frame.columns], list(frame.dtypes)
+    plain = np.array([isinstance(kind, np.dtype) and (kind.kind in "biu" or kind == np.float64) for kind in kinds])
+    typed, texts = np.full(frame.shape, np.nan), np.full((len(frame), (~plain).sum()), "", object)
+    typed[:, plain] = frame.loc[:, plain].to_numpy(float)
+    for place, column in enumerate(np.flatnonzero(~plain)):
+        series = frame.iloc[:, column]
+        if kinds[column].kind == "f":  # by the decimals that they print as
+            typed[:, column] = series.to_numpy(getattr(kinds[column], "numpy_dtype", kinds[column]), na_value=np.nan).astype(str).astype(float)
+            continue
+        for row, (cell, absent) in enumerate(zip(series.tolist(), series.isna().tolist(), strict=True)):
+            if isinstance(cell, int | float):
+                typed[row, column] = cell
+            elif not absent:
+                texts[row, place] = str(cell)
+    cells = Cells(pa.array(texts.ravel(), pa.string()), [names[column] for column in np.flatnonzero(~plain)], "", reading.decimal)
+    return Table(title, names, len(frame), cells, np.where(plain, -1, np.cumsum(~plain) - 1), typed)
+
+
+def looks_like_ids(table: Table, column: int) -> bool:
+    """Whether a column of numbers is a column of names: by its heading, or by leading zeros."""
+    words = folded(table.names[column]).replace("_", " ").replace(".", " ").replace(":", " ").split()
+    if not words or "id" in words or words[0] == "unnamed" or words in (["index"], ["sample"], ["probe"], ["gene"], ["name"], ["row"]):
+        return True
+    return any(text.isdigit() and len(text) > 1 and text[0] == "0" for text in table.text(column, np.arange(min(table.height, 1000))))
+
+
+def read_table(path: Any, *, decimal: str | None = None, sheet: str | None = None, encoding: str | None = None) -> pd.DataFrame:
+    """A file as `rank` and `check` read it. A column is float if each cell is a number or missing, and else text."""
+    table = load_table(path, Reading(decimal, sheet, encoding))
+    found, numeric = table.survey()
+    numeric &= ~found.is_text.any(axis=0)
+    numeric[0] &= not looks_like_ids(table, 0)
+    frame = pd.DataFrame(table.numbers(np.flatnonzero(numeric).tolist()).values if numeric.any() else None, index=range(table.height))
+    frame.columns = [table.names[column] for column in np.flatnonzero(numeric)]
+    for column in np.flatnonzero(~numeric).tolist():
+        frame.insert(column, table.names[column], table.text(column), allow_duplicates=True)
+    return frame

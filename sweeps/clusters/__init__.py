@@ -1,0 +1,1 @@
+"""Running on `distributed`: starting clusters safely, vetting workers, and surviving their loss."""
