@@ -51,14 +51,20 @@ class Chunks:
     def places(self, name: str = "status") -> list[Place]:
         """The chunks that have been written."""
         indices = (file.split(".") for file in self.store.names(name))
-        return sorted(Place(*map(int, index[1:])) for index in indices if index[0] == "c" and len(index) == 5 and index[4].isdigit())
+        return sorted(
+            Place(*map(int, index[1:]))
+            for index in indices
+            if index[0] == "c" and len(index) == 5 and index[4].isdigit()
+        )
 
     def read(self, name: str, place: Place) -> Array | None:
         """Read-only, or None if it was never written."""
         if (content := self.store.get(place.key(name))) is None:
             return None
         try:
-            return np.frombuffer(Zstd().decode(content), _little_endian(schema.VARIABLES[name].dtype)).reshape(self.shape)
+            return np.frombuffer(Zstd().decode(content), _little_endian(schema.VARIABLES[name].dtype)).reshape(
+                self.shape
+            )
         except (RuntimeError, ValueError, MemoryError, OverflowError, SystemError):
             raise DamagedChunk(
                 f"The chunk {place.key(name)} of {self.store} is damaged. "
@@ -83,7 +89,9 @@ def commit(store: Location, manifest: Manifest, previous: Manifest | None) -> No
     for name, (dimension, values) in manifest.coordinates().items():
         is_text = values.dtype == object
         fill = "" if is_text else "NaN" if values.dtype.kind == "f" else 0
-        arrays[name] = _array("string" if is_text else values.dtype.name, values.shape, [_COORDINATES_PER_CHUNK], [dimension], fill)
+        arrays[name] = _array(
+            "string" if is_text else values.dtype.name, values.shape, [_COORDINATES_PER_CHUNK], [dimension], fill
+        )
         if name not in before or len(before[name][1]) != len(values):
             _write_coordinate(store, name, values)
     along_observer = " ".join(name for name in arrays if name not in manifest.dimensions)
@@ -92,11 +100,18 @@ def commit(store: Location, manifest: Manifest, previous: Manifest | None) -> No
         is_integer = variable.fill == -1
         arrays[name] = _array(variable.dtype, manifest.shape, chunks, manifest.dimensions, -1 if is_integer else "NaN")
         # xarray masks integers only by the attribute, and Zarr fills absent chunks only by the fill value.
-        arrays[name]["attributes"] = schema.attributes(name) | {"coordinates": along_observer} | ({"_FillValue": -1} if is_integer else {})
+        arrays[name]["attributes"] = (
+            schema.attributes(name) | {"coordinates": along_observer} | ({"_FillValue": -1} if is_integer else {})
+        )
     for name, metadata in arrays.items():
         store.put(f"{name}/zarr.json", json.dumps(metadata).encode())
     consolidated = {"kind": "inline", "must_understand": False, "metadata": arrays}
-    root = {"zarr_format": 3, "node_type": "group", "attributes": manifest.attributes(), "consolidated_metadata": consolidated}
+    root = {
+        "zarr_format": 3,
+        "node_type": "group",
+        "attributes": manifest.attributes(),
+        "consolidated_metadata": consolidated,
+    }
     store.put("zarr.json", json.dumps(root).encode(), durable=True)
 
 
@@ -108,7 +123,11 @@ def _write_coordinate(store: Location, name: str, values: Array) -> None:
 
 
 def _array(dtype: str, shape: Any, chunks: list[int], dimensions: Any, fill: Any) -> dict[str, Any]:
-    to_bytes = {"name": "vlen-utf8", "configuration": {}} if dtype == "string" else {"name": "bytes", "configuration": {"endian": "little"}}
+    to_bytes = (
+        {"name": "vlen-utf8", "configuration": {}}
+        if dtype == "string"
+        else {"name": "bytes", "configuration": {"endian": "little"}}
+    )
     return {
         "zarr_format": 3,
         "node_type": "array",

@@ -48,11 +48,16 @@ class Inventory:
         """Whether an observer has ever given a result. A sample of one class needs no fit, so it does not count."""
         if self.manifest is None:
             return False
-        chunks, name = Chunks.of(self.store, self.manifest), "auc" if "auc" in self.manifest.variables else self.manifest.variables[0]
+        chunks, name = (
+            Chunks.of(self.store, self.manifest),
+            "auc" if "auc" in self.manifest.variables else self.manifest.variables[0],
+        )
         own = (chunks.read(name, place) for place in self._places if place.observer == self._observers.get(observer))
         return any(values is not None and (values >= 0).any() for values in own)
 
-    def _statuses(self, manifest: Manifest, observer: str, d: int, sizes: Ints, trials: int) -> Iterator[tuple[int, Array]]:
+    def _statuses(
+        self, manifest: Manifest, observer: str, d: int, sizes: Ints, trials: int
+    ) -> Iterator[tuple[int, Array]]:
         chunks = Chunks.of(self.store, manifest)
         height, width = chunks.shape
         rows = np.array([self._sizes.get(size, -1) for size in sizes.tolist()])
@@ -119,4 +124,8 @@ def _faults(chunks: Chunks, manifest: Manifest, place: Place) -> list[str]:
     done = status.view(np.uint8) < schema.FIRST_FAILURE
     trained = manifest.experiment == "cover" and manifest.observers[place.observer]["kind"] != "exact"
     required = {name: found[name] for name in manifest.variables[: 1 + trained]}
-    return [place.key(name) for name, values in required.items() if done.any() and (values is None or not (values[done] >= 0).all())]
+    return [
+        place.key(name)
+        for name, values in required.items()
+        if done.any() and (values is None or not (values[done] >= 0).all())
+    ]

@@ -37,7 +37,10 @@ def _write(store: Location, name: str, entries: list[Any]) -> None:
 
 
 def requests(store: Location) -> list[Request]:
-    return [Request(labels, {int(d): sizes for d, sizes in cells.items()}, trials) for labels, cells, trials in _read(store, "requests")]
+    return [
+        Request(labels, {int(d): sizes for d, sizes in cells.items()}, trials)
+        for labels, cells, trials in _read(store, "requests")
+    ]
 
 
 def add_requests(store: Location, new: list[Request]) -> None:
@@ -56,11 +59,15 @@ def failures(store: Location) -> list[dict[str, Any]]:
 
 def add_failures(store: Location, new: list[tuple[str, str, list[int]]], retried: set[str]) -> None:
     """Record (observer, reason, example)s, and forget the older failures of observers that are being retried."""
-    entries = {(entry["observer"], entry["reason"]): entry for entry in failures(store) if entry["observer"] not in retried}
+    entries = {
+        (entry["observer"], entry["reason"]): entry for entry in failures(store) if entry["observer"] not in retried
+    }
     for observer, reason, example in new:
         if (observer, reason) not in entries and sum(key[0] == observer for key in entries) >= _REASONS_PER_OBSERVER:
             reason = "other reasons"
-        entry = entries.setdefault((observer, reason), {"observer": observer, "reason": reason, "count": 0, "examples": []})
+        entry = entries.setdefault(
+            (observer, reason), {"observer": observer, "reason": reason, "count": 0, "examples": []}
+        )
         entry["count"] += 1
         entry["examples"] = [*entry["examples"], example][:_EXAMPLES]
     _write(store, "failures", list(entries.values()))

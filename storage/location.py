@@ -87,7 +87,9 @@ class Folder(Location):
             with contextlib.suppress(OSError):
                 partial.unlink()
             mend = "Free some space" if error.errno in (errno.ENOSPC, errno.EDQUOT) else "Mend that"
-            raise RunError(f"{self} cannot be written: {error.strerror}. {mend} and run again; what is stored is safe.") from None
+            raise RunError(
+                f"{self} cannot be written: {error.strerror}. {mend} and run again; what is stored is safe."
+            ) from None
 
     def delete(self, key: str) -> None:
         (self.path / key).unlink(missing_ok=True)

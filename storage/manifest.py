@@ -54,7 +54,12 @@ class Manifest:
         return [observer["label"] for observer in self.observers]
 
     def attributes(self) -> dict[str, Any]:
-        summary = {"experiment": self.experiment, "seed": self.seed, "labels": self.labels, "points": self.points["kind"]}
+        summary = {
+            "experiment": self.experiment,
+            "seed": self.seed,
+            "labels": self.labels,
+            "points": self.points["kind"],
+        }
         return {"coversweep_format": schema.FORMAT, **summary, "provenance": json.dumps(asdict(self))}
 
     def coordinates(self) -> dict[str, tuple[str, Array]]:
@@ -67,7 +72,9 @@ class Manifest:
             values = [observer["swept"].get(setting) for observer in self.observers]
             numeric = all(value is None or type(value) in (int, float) for value in values)
             texts = [str(observer["swept"].get(setting, "")) for observer in self.observers]
-            along_observer[self.coordinate_name(setting)] = np.array(values, float) if numeric else np.array(texts, object)
+            along_observer[self.coordinate_name(setting)] = (
+                np.array(values, float) if numeric else np.array(texts, object)
+            )
         axes = {self.size_name: (self.size_name, np.array(self.sizes)), "d": ("d", np.array(self.d))}
         return {name: ("observer", values) for name, values in along_observer.items()} | axes
 
@@ -129,7 +136,9 @@ def find_manifest(store: Location) -> Manifest | None:
         names = set(store.names()) - {".DS_Store", "lost+found"}
         begun = PRIVATE in names and not any(name.startswith("c.") for name in store.names("status"))
         if names and not begun:
-            raise StoreError(f"{store} is not a coversweep store, and is not empty. Nothing was changed; choose another path.")
+            raise StoreError(
+                f"{store} is not a coversweep store, and is not empty. Nothing was changed; choose another path."
+            )
         return None
     try:
         attributes = json.loads(content)["attributes"]
@@ -138,10 +147,14 @@ def find_manifest(store: Location) -> Manifest | None:
     except (ValueError, KeyError, TypeError):
         problem = "has a damaged zarr.json" if PRIVATE in store.names() else "is not a coversweep store"
         raise StoreError(f"{store} {problem}. Nothing was changed; choose another path.") from None
-    raise StoreError(f"{store} has store format {version}, and this coversweep reads {schema.FORMAT}. Upgrade coversweep.")
+    raise StoreError(
+        f"{store} has store format {version}, and this coversweep reads {schema.FORMAT}. Upgrade coversweep."
+    )
 
 
 def read_manifest(store: Location) -> Manifest:
     if (manifest := find_manifest(store)) is None:
-        raise StoreError(f"There is no store at {store}. Check the path, or make one with `coversweep run SPEC --store {store}`.")
+        raise StoreError(
+            f"There is no store at {store}. Check the path, or make one with `coversweep run SPEC --store {store}`."
+        )
     return manifest

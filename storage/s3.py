@@ -31,7 +31,9 @@ _LEASE = f"{PRIVATE}/lease"
 class Bucket(Location):
     def __init__(self, url: str) -> None:
         if "@" in url or "?" in url:
-            raise InputError("Keep credentials out of the store's address. Set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY.")
+            raise InputError(
+                "Keep credentials out of the store's address. Set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY."
+            )
         self.name = url.rstrip("/")
         self._lease: _Lease | None = None
 
@@ -117,17 +119,23 @@ class _Lease:
             return
         holder, tag = self._read()
         if holder.get("host") != socket.gethostname() or psutil.pid_exists(holder["pid"]):
-            note(f"{bucket} has a lease from {holder.get('host')}. Waiting up to {LEASE_SECONDS:g} s to see if it is alive.")
+            note(
+                f"{bucket} has a lease from {holder.get('host')}. Waiting up to {LEASE_SECONDS:g} s to see if it is alive."
+            )
             deadline = time.monotonic() + LEASE_SECONDS
             while time.monotonic() < deadline and self._read()[1] == tag:
                 time.sleep(LEASE_SECONDS / 40)
         if not self._claim({"e_tag": tag} if self._read()[1] else "create"):
-            raise StoreError(f"Another run, on {holder.get('host')}, is writing to {bucket}. Wait for it, or choose another store.")
+            raise StoreError(
+                f"Another run, on {holder.get('host')}, is writing to {bucket}. Wait for it, or choose another store."
+            )
 
     def renew(self, if_older_than: float) -> None:
         with self._lock:
             if time.monotonic() - self._renewed > if_older_than and not self._claim({"e_tag": self._tag}):
-                raise RunError(f"Another run took over {self._bucket} while this one was out of touch. This one has stopped.")
+                raise RunError(
+                    f"Another run took over {self._bucket} while this one was out of touch. This one has stopped."
+                )
 
     def _claim(self, mode: Any) -> bool:
         began = time.monotonic()

@@ -43,7 +43,9 @@ def variable_names(experiment: str, labels: str) -> tuple[str, ...]:
     """The first has a value in every trial that did not fail. `status` is last, as it is written last."""
     if experiment == "one-against-all":
         return "fsep", "epochs", "epochs_to_win", "hits", "probes", "status"
-    return ("count", "count_threshold", "status") if labels == "exhaustive" else ("separated", "errors", "auc", "status")
+    return (
+        ("count", "count_threshold", "status") if labels == "exhaustive" else ("separated", "errors", "auc", "status")
+    )
 
 
 def size_name(experiment: str) -> str:

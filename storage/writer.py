@@ -84,7 +84,10 @@ class Writer:
 
     def _write(self, blocks: list[Block]) -> None:
         chunks, manifest = Chunks.of(self.store, self.manifest), self.manifest
-        indices = [{value: index for index, value in enumerate(axis)} for axis in (manifest.observer_labels, manifest.sizes, manifest.d)]
+        indices = [
+            {value: index for index, value in enumerate(axis)}
+            for axis in (manifest.observer_labels, manifest.sizes, manifest.d)
+        ]
         pieces: dict[Place, list[tuple[tuple[Ints, slice], dict[str, Array]]]] = defaultdict(list)
         for block in blocks:
             rows = np.array([indices[1][size] for size in block.sizes.tolist()])
@@ -106,7 +109,9 @@ class Writer:
             for block in blocks
             if block.outcomes.reasons
             for (row, column), reason in zip(
-                np.argwhere(block.outcomes.values["status"] >= schema.FIRST_FAILURE).tolist(), block.outcomes.reasons, strict=True
+                np.argwhere(block.outcomes.values["status"] >= schema.FIRST_FAILURE).tolist(),
+                block.outcomes.reasons,
+                strict=True,
             )
         ]
         if failures:
@@ -115,7 +120,9 @@ class Writer:
             self._retried |= observers
 
 
-def _cut(rows: Ints, block: Block, shape: tuple[int, int]) -> Iterator[tuple[tuple[int, int], tuple[Ints, slice], tuple[Ints, slice]]]:
+def _cut(
+    rows: Ints, block: Block, shape: tuple[int, int]
+) -> Iterator[tuple[tuple[int, int], tuple[Ints, slice], tuple[Ints, slice]]]:
     """For each chunk that a block touches: its indices, and the part as indexed in the chunk and in the block."""
     (height, width), first = shape, block.first_trial
     last = first + block.outcomes.values["status"].shape[1]
@@ -123,7 +130,11 @@ def _cut(rows: Ints, block: Block, shape: tuple[int, int]) -> Iterator[tuple[tup
         own = np.flatnonzero(rows // height == size_chunk)
         for base in range(first - first % width, last, width):
             start, stop = max(base, first), min(base + width, last)
-            yield (size_chunk, base // width), (rows[own] % height, slice(start - base, stop - base)), (own, slice(start - first, stop - first))
+            yield (
+                (size_chunk, base // width),
+                (rows[own] % height, slice(start - base, stop - base)),
+                (own, slice(start - first, stop - first)),
+            )
 
 
 @contextlib.contextmanager

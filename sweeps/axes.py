@@ -61,7 +61,10 @@ def cover_cells(axes: Mapping[str, Any]) -> dict[int, list[int]]:
     known = whole_numbers(key, axes[key])
     _limit_cells(len(known) * len(ratios))
     if key == "d":
-        return {d: checked("N", (round_half_up(ratio * 2 * (d + 1)) for ratio in ratios), f" (from ratio at d = {d})") for d in known}
+        return {
+            d: checked("N", (round_half_up(ratio * 2 * (d + 1)) for ratio in ratios), f" (from ratio at d = {d})")
+            for d in known
+        }
     cells: dict[int, list[int]] = {}
     for N in known:
         for d in checked("d", (round_half_up(N / (2 * ratio)) - 1 for ratio in ratios), f" (from ratio at N = {N})"):
@@ -109,7 +112,9 @@ def _limit(key: str, count: int) -> int:
     if count == 0:
         raise InputError(f"{key}: the axis is empty. Give {_FORMS}.")
     if count > MOST_VALUES:
-        raise InputError(f"{key}: {count:,} values are more than the limit of {MOST_VALUES:,}. Use num, with log = true.")
+        raise InputError(
+            f"{key}: {count:,} values are more than the limit of {MOST_VALUES:,}. Use num, with log = true."
+        )
     return count
 
 

@@ -19,7 +19,11 @@ def read_toml(path: Path) -> dict[str, Any]:
     try:
         return tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
-        hint = "Use straight quotes." if set(text) & set("“”\u2018\u2019") else 'Write lines as key = value, with "text" in quotes.'
+        hint = (
+            "Use straight quotes."
+            if set(text) & set("“”\u2018\u2019")
+            else 'Write lines as key = value, with "text" in quotes.'
+        )
         raise InputError(f"{path} is not valid TOML: {error}. {hint}") from None
 
 

@@ -48,7 +48,9 @@ class _Piece(NamedTuple):
 class Dispatcher:
     """`unproven` names the observers that have never yet given a result; one that only fails is given up."""
 
-    def __init__(self, strands: list[Strand], executor: Executor, writer: Writer, timing: Timing, unproven: set[str]) -> None:
+    def __init__(
+        self, strands: list[Strand], executor: Executor, writer: Writer, timing: Timing, unproven: set[str]
+    ) -> None:
         self.failures: dict[str, Counter[str]] = defaultdict(Counter)
         self._strands, self._executor, self._writer, self._timing = strands, executor, writer, timing
         # Every strand is timed once, the dearest first, before any is finished: that makes the time left reliable.
@@ -81,7 +83,9 @@ class Dispatcher:
             done += (min(trial.share, 0.99) * len(trial.batch.sizes) - trial.settled) * trial.strand.seconds_per_outcome
         self._seconds_left = total - done
         self._executor.expect(self._seconds_left)
-        report(done / total if total else 1.0, sum(s.finished for s in self._strands), sum(s.total for s in self._strands))
+        report(
+            done / total if total else 1.0, sum(s.finished for s in self._strands), sum(s.total for s in self._strands)
+        )
 
     def _next_task(self) -> tuple[_Whole | _Piece, Call] | None:
         while not self._pieces:
@@ -113,7 +117,11 @@ class Dispatcher:
         trial = ticket.trial
         self._timing.add(trial.strand.entry.label, timed)
         trial.results[ticket.position] = timed.value
-        trial.awaited, trial.share, trial.seconds = trial.awaited - 1, trial.share + trial.share_per_call, trial.seconds + timed.seconds
+        trial.awaited, trial.share, trial.seconds = (
+            trial.awaited - 1,
+            trial.share + trial.share_per_call,
+            trial.seconds + timed.seconds,
+        )
         if not trial.awaited:
             self._advance(trial, trial.results)
 
@@ -149,6 +157,8 @@ class Dispatcher:
         strands = self.unproven[label]
         if has_fitted:
             del self.unproven[label]
-        elif self.failures[label].total() >= _HOPELESS_FAILURES and len(self._failed_strands[label]) >= min(len(strands), _HOPELESS_STRANDS):
+        elif self.failures[label].total() >= _HOPELESS_FAILURES and len(self._failed_strands[label]) >= min(
+            len(strands), _HOPELESS_STRANDS
+        ):
             for strand in strands:
                 strand.abandon()

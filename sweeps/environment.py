@@ -19,7 +19,13 @@ _LIBRARIES = ("numpy", "scipy", "numba", "llvmlite", "scikit-learn", "python-fli
 def describe() -> dict[str, Any]:
     versions = {"coversweep": coversweep.__version__, "python": platform.python_version()}
     versions |= {name: importlib.metadata.version(name) for name in _LIBRARIES}
-    return {"versions": versions, "code": _code_digest(), "numpy_streams": streams.fingerprint(), "cpu": _cpu(), "memory": machine_memory()}
+    return {
+        "versions": versions,
+        "code": _code_digest(),
+        "numpy_streams": streams.fingerprint(),
+        "cpu": _cpu(),
+        "memory": machine_memory(),
+    }
 
 
 def mismatch(theirs: dict[str, Any], uses_estimators: bool) -> str | None:

@@ -27,7 +27,9 @@ def run_node(call: Call, *inputs: Timed) -> Timed:
     return Timed(value, seconds, threading.current_thread().name)
 
 
-def graph_of(call: Call, node: Callable[[Call], Any] = lambda call: partial(run_node, call)) -> tuple[dict[str, Any], str]:
+def graph_of(
+    call: Call, node: Callable[[Call], Any] = lambda call: partial(run_node, call)
+) -> tuple[dict[str, Any], str]:
     """A task for each call in the tree, and the key of its root. Arguments that are calls must come last."""
     graph, inputs = {}, []
     for argument in call.arguments:

@@ -57,7 +57,9 @@ def parse_observers(given: Any, experiment: str, folder: Path) -> list[Entry]:
     for index, item in enumerate(items):
         for entry in _family(item, experiment, folder, f"observers[{index}]"):
             if entries.setdefault(entry.label, entry) is not entry:
-                raise InputError(f"observers[{index}]: two observers have the label {entry.label!r}. Give one a `name`.")
+                raise InputError(
+                    f"observers[{index}]: two observers have the label {entry.label!r}. Give one a `name`."
+                )
     return list(entries.values())
 
 
@@ -77,7 +79,9 @@ def _family(item: Any, experiment: str, folder: Path, where: str) -> list[Entry]
     for values in itertools.product(*grid.values()):
         swept = dict(zip(grid, values, strict=True))
         shown = {key: _as_coordinate(value) for key, value in swept.items()}
-        suffix = ", ".join(f"{key}={value:.12g}" if type(value) is float else f"{key}={value}" for key, value in shown.items())
+        suffix = ", ".join(
+            f"{key}={value:.12g}" if type(value) is float else f"{key}={value}" for key, value in shown.items()
+        )
         observer = _built(kind, settings | swept, experiment, where)
         entries.append(Entry(f"{family}({suffix})" if grid else family, family, shown, observer))
     return entries
@@ -104,7 +108,9 @@ def _resolved(kind: Any, experiment: str, folder: Path, where: str) -> Any:
     if kind not in BUILT_IN[experiment]:
         elsewhere = [name for name, kinds in BUILT_IN.items() if kind in kinds]
         mend = f'It needs experiment = "{elsewhere[0]}".' if elsewhere else suggestion(kind, BUILT_IN[experiment])
-        raise InputError(f"{where}: {experiment} sweeps have no observer {kind!r}. {mend} An estimator takes its dotted name.")
+        raise InputError(
+            f"{where}: {experiment} sweeps have no observer {kind!r}. {mend} An estimator takes its dotted name."
+        )
     return kind
 
 

@@ -62,7 +62,11 @@ class Plan:
 
 
 def duration(seconds: float) -> str:
-    unit, name = next(pair for pair in ((31_557_600, "years"), (86_400, "days"), (3600, "h"), (60, "min"), (1, "s")) if seconds >= 2 * pair[0] or pair[0] == 1)
+    unit, name = next(
+        pair
+        for pair in ((31_557_600, "years"), (86_400, "days"), (3600, "h"), (60, "min"), (1, "s"))
+        if seconds >= 2 * pair[0] or pair[0] == 1
+    )
     return f"{seconds / unit:,.{int(seconds / unit < 10)}f} {name}"
 
 
@@ -135,9 +139,14 @@ def estimate(sweep: Sweep, lacks: list[Lack]) -> Plan:
         remaining += outcomes
         seconds += trial_seconds(sweep, entry, d, fullest) * outcomes / len(fullest)
         is_verdict = entry.observer.proves and sweep.experiment == "cover" and sweep.labels != "exhaustive"
-        disk += outcomes * (0.2 if is_verdict else 3) + _FILE_BYTES * 4 * (1 + len(fullest) // 16 + outcomes // schema.CHUNK_VALUES)
+        disk += outcomes * (0.2 if is_verdict else 3) + _FILE_BYTES * 4 * (
+            1 + len(fullest) // 16 + outcomes // schema.CHUNK_VALUES
+        )
         if (needed := entry.observer.memory(int(fullest[-1]), d)) > memory:
-            memory, hungriest = needed, f"{entry.label} at {schema.size_name(sweep.experiment)} = {fullest[-1]:,}, d = {d:,}"
+            memory, hungriest = (
+                needed,
+                f"{entry.label} at {schema.size_name(sweep.experiment)} = {fullest[-1]:,}, d = {d:,}",
+            )
     memory += sweep.source.values.nbytes if isinstance(sweep.source, RealData) else 0
     cells = len(sweep.entries) * sum(map(len, sweep.cells.values()))
     return Plan(cells, cells * sweep.trials, remaining, seconds, memory, int(disk), hungriest)

@@ -18,7 +18,14 @@ def progress(shown: bool) -> Iterator[Report]:
 
     console = Console(stderr=True)
     live = console.is_terminal or console.is_jupyter
-    bar = Progress(BarColumn(), TaskProgressColumn(), TextColumn("{task.description}"), console=console, auto_refresh=False, redirect_stdout=False)
+    bar = Progress(
+        BarColumn(),
+        TaskProgressColumn(),
+        TextColumn("{task.description}"),
+        console=console,
+        auto_refresh=False,
+        redirect_stdout=False,
+    )
     task, began = bar.add_task("", total=1.0), time.monotonic()
     next_line, latest = 2.0, ""
 

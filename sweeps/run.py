@@ -44,7 +44,9 @@ class Where:
     def __post_init__(self) -> None:
         worker_count(self.workers)
         if sum(choice is not None for choice in (self.workers, self.client, self.cluster)) > 1:
-            raise InputError("Give only one of workers, a scheduler or client, and a cluster file: each says where to run.")
+            raise InputError(
+                "Give only one of workers, a scheduler or client, and a cluster file: each says where to run."
+            )
         if self.cluster is not None:
             read_cluster(self.cluster)
 
@@ -86,7 +88,9 @@ class Session:
         if self.executor is None:
             self.executor = self._stack.enter_context(self._where.executor(sweep, estimate.memory_bytes))
         self.writer.grow(planning.manifest_of(sweep, requests), requests)
-        unproven = {entry.label for entry in sweep.entries if entry.observer.may_fail and not inventory.has_fitted(entry.label)}
+        unproven = {
+            entry.label for entry in sweep.entries if entry.observer.may_fail and not inventory.has_fitted(entry.label)
+        }
         strands = [strand for lack in lacks for strand in strands_of(sweep, lack)]
         dispatcher = Dispatcher(strands, self.executor, self.writer, self.timing, unproven)
         with progress_bar(self._shown) as report:
@@ -100,9 +104,16 @@ class Session:
     def conclude(self) -> None:
         for label, reasons in self.failures.items():
             if label not in self.given_up:
-                note(f"{label}: {reasons.total():,} trials failed, and the next run retries them. Most often: {reasons.most_common(1)[0][0]}")
+                note(
+                    f"{label}: {reasons.total():,} trials failed, and the next run retries them. Most often: {reasons.most_common(1)[0][0]}"
+                )
         if self.given_up:
-            raise RunError("\n".join(f"{label} failed every time, and was stopped: {self.failures[label].most_common(1)[0][0]}" for label in sorted(self.given_up)))
+            raise RunError(
+                "\n".join(
+                    f"{label} failed every time, and was stopped: {self.failures[label].most_common(1)[0][0]}"
+                    for label in sorted(self.given_up)
+                )
+            )
 
 
 @contextlib.contextmanager
@@ -113,7 +124,9 @@ def session(sweep: Sweep, store: StoreName, where: Where, shown: bool) -> Iterat
         manifest.grown_to(planning.manifest_of(sweep, []), location)
     else:
         requests = planning.requests_of(sweep)
-        planning.estimate(sweep, planning.find_lacks(sweep, requests, Inventory(location, None))).check(where.memory, location.free_bytes())
+        planning.estimate(sweep, planning.find_lacks(sweep, requests, Inventory(location, None))).check(
+            where.memory, location.free_bytes()
+        )
     with _terminated_gently(), writing(location) as writer, contextlib.ExitStack() as stack:
         current = Session(sweep, writer, where, shown, stack)
         try:
@@ -134,7 +147,9 @@ def _terminated_gently() -> Iterator[None]:
         raise SystemExit(128 + number)
 
     in_main = threading.current_thread() is threading.main_thread()
-    ours = [number for number in (signal.SIGTERM, signal.SIGHUP) if in_main and signal.getsignal(number) == signal.SIG_DFL]
+    ours = [
+        number for number in (signal.SIGTERM, signal.SIGHUP) if in_main and signal.getsignal(number) == signal.SIG_DFL
+    ]
     for number in ours:
         signal.signal(number, stop)
     try:
@@ -179,4 +194,6 @@ def plan(spec: Spec, store: StoreName | None = None) -> planning.Plan:
     manifest = find_manifest(location) if store else None
     if manifest:
         manifest.grown_to(planning.manifest_of(sweep, []), location)
-    return planning.estimate(sweep, planning.find_lacks(sweep, planning.requests_of(sweep), Inventory(location, manifest)))
+    return planning.estimate(
+        sweep, planning.find_lacks(sweep, planning.requests_of(sweep), Inventory(location, manifest))
+    )

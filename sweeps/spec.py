@@ -90,21 +90,27 @@ def _parsed(given: Mapping[str, Any], folder: Path, find_sizes: bool) -> Sweep:
     if keys.trials is None and not find_sizes:
         raise InputError("trials is missing. Add a line such as: trials = 1000")
     if keys.labels == "exhaustive" and (largest := max(sizes[-1] for sizes in cells.values())) > MOST_EXHAUSTIVE_POINTS:
-        raise InputError(f'labels: "exhaustive" goes up to N = {MOST_EXHAUSTIVE_POINTS}, not {largest}. Lower N, or use "random".')
+        raise InputError(
+            f'labels: "exhaustive" goes up to N = {MOST_EXHAUSTIVE_POINTS}, not {largest}. Lower N, or use "random".'
+        )
     entries = parse_observers(keys.observers, keys.experiment, folder)
     source, record = parse_points(keys.points, folder), plain(given)
     if isinstance(source, RealData):
         _check_fit(cells, *source.values.shape, "N" if keys.experiment == "cover" else "M")
         if isinstance(keys.points, Mapping):
             record["points"]["file"] = str(folder / Path(keys.points["file"]).expanduser())
-    return Sweep(keys.experiment, keys.seed, keys.labels, source, entries, cells, 0 if find_sizes else keys.trials or 0, record)
+    return Sweep(
+        keys.experiment, keys.seed, keys.labels, source, entries, cells, 0 if find_sizes else keys.trials or 0, record
+    )
 
 
 def _cells(keys: _Keys) -> dict[int, list[int]]:
     if keys.experiment == "cover":
         if keys.M is not None:
             raise InputError('M belongs to experiment = "one-against-all". A Cover sweep counts its points with N.')
-        return axes.cover_cells({name: axis for name in ("N", "d", "ratio") if (axis := getattr(keys, name)) is not None})
+        return axes.cover_cells(
+            {name: axis for name in ("N", "d", "ratio") if (axis := getattr(keys, name)) is not None}
+        )
     for name in keys.model_fields_set & {"N", "ratio", "labels"}:
         raise InputError(f"{name} belongs to Cover sweeps. A one-against-all sweep takes M patterns in d dimensions.")
     if keys.M is None or keys.d is None:
@@ -133,7 +139,9 @@ def parse_points(points: Any, folder: Path) -> Source:
     settings = dict(points)
     if not isinstance(kind := settings.pop("kind", None), str) or kind not in DISTRIBUTIONS:
         problem = "it needs a kind or a file." if kind is None else f"unknown kind {kind!r}."
-        raise InputError(f'points: {problem} {suggestion(str(kind), DISTRIBUTIONS)} Real data is {{ file = "table.csv" }}.')
+        raise InputError(
+            f'points: {problem} {suggestion(str(kind), DISTRIBUTIONS)} Real data is {{ file = "table.csv" }}.'
+        )
     return validated(DISTRIBUTIONS[kind], settings, f"points ({kind})")
 
 

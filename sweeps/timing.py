@@ -23,7 +23,9 @@ class Timing:
 
     def add(self, observer: str, timed: Timed) -> None:
         if self.count % self._stride == 0:
-            self._tasks.append([observer, timed.worker, round(time.perf_counter() - self._began, 4), round(timed.seconds, 5)])
+            self._tasks.append(
+                [observer, timed.worker, round(time.perf_counter() - self._began, 4), round(timed.seconds, 5)]
+            )
             if len(self._tasks) >= _TASKS_KEPT:
                 self._tasks, self._stride = self._tasks[::2], 2 * self._stride
         self.count += 1
@@ -38,7 +40,9 @@ class Timing:
             "task_seconds": sum(self._by_worker.values()),
             "driver_seconds": time.thread_time() - self._driver_began,
             "storing_seconds": storing_seconds,
-            "workers": {name: {"tasks": self._counts[name], "seconds": seconds} for name, seconds in self._by_worker.items()},
+            "workers": {
+                name: {"tasks": self._counts[name], "seconds": seconds} for name, seconds in self._by_worker.items()
+            },
             "observers": dict(self._by_observer),
             "worker_environments": environments,
             "task_stride": self._stride,

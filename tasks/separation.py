@@ -122,7 +122,9 @@ def _two_classes(y: ArrayLike, rows: int) -> tuple[Bools, object]:
     other = labels[like_first.argmin()]
     if not (like_first | (labels == other)).all():
         values = some(dict.fromkeys(labels.tolist()))
-        raise InputError(f"y must take two values, but it holds {values}. For one class against the rest, pass y == value.")
+        raise InputError(
+            f"y must take two values, but it holds {values}. For one class against the rest, pass y == value."
+        )
     first, second = labels.item(0), labels.item(like_first.argmin())
     try:
         first_is_larger = first >= second

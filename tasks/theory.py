@@ -17,7 +17,7 @@ _EXACT_UP_TO = 128  # N up to which fractions come from exact integers, and so a
 def count(N: int, d: int) -> int:
     """C(N, d): how many of the 2^N labelings of N points in general position a hyperplane separates."""
     N, d = int(_whole(N, "N", 1)), int(_whole(d, "d", 0))
-    if N <= d + 1:
+    if d + 1 >= N:
         return 1 << N
     if 2 * (d + 1) > N:
         return (1 << N) - count(N, N - d - 2)
@@ -49,7 +49,9 @@ def capacity_distribution(N: ArrayLike, d: ArrayLike) -> Any:
     sizes, dims = np.broadcast_arrays(_whole(N, "N", 1), _whole(d, "d", 0))
     result = np.array(binom.pmf(dims, sizes - 1, 0.5) / 2)
     small = sizes <= _EXACT_UP_TO
-    result[small] = [math.comb(n - 1, k) / 2**n for n, k in zip(sizes[small].tolist(), dims[small].tolist(), strict=True)]
+    result[small] = [
+        math.comb(n - 1, k) / 2**n for n, k in zip(sizes[small].tolist(), dims[small].tolist(), strict=True)
+    ]
     return result if result.ndim else float(result)
 
 

@@ -62,11 +62,15 @@ class Goal:
         elif not wilson(curve.total[-1].sum(), curve.done[-1].sum()).low > 0.5:
             wanted = {N[-1]: 4 * int(tried[-1])}
         else:
-            return f"f stays above 1/2 up to N = {N[-1]:,}" + (", which is all the data" if N[-1] >= self.most_points else "")
+            return f"f stays above 1/2 up to N = {N[-1]:,}" + (
+                ", which is all the data" if N[-1] >= self.most_points else ""
+            )
         have, left = dict(zip(N, tried.tolist(), strict=True)), self.budget - int(tried.sum())
         allowed = {size: min(trials, have.get(size, 0) + left // len(wanted)) for size, trials in wanted.items()}
         reached = f"at ±{spread:.1%}" if np.isfinite(spread) else "before the crossing was pinned down"
-        return {size: trials for size, trials in allowed.items() if trials >= have.get(size, 0) + _PILOT} or f"the budget ended {reached}"
+        return {
+            size: trials for size, trials in allowed.items() if trials >= have.get(size, 0) + _PILOT
+        } or f"the budget ended {reached}"
 
     def _near(self, found: crossing.Crossing, N: list[int], tried: Ints, curve: Tally, spread: float) -> dict[int, int]:
         step, most = found.step, int(tried[found.step : found.step + 2].max())
@@ -85,7 +89,9 @@ class Goal:
         target = -(-int(min(4 * least, most) if least < most else most * growth) // _PILOT) * _PILOT
         # A neighbour that may yet turn out to lie on the other side of 1/2 widens the interval too.
         bounds = wilson(curve.total.sum(axis=1), tried)
-        doubtful = [at for at in np.flatnonzero((bounds.low < 0.5) & (bounds.high > 0.5)).tolist() if tried[at] < target]
+        doubtful = [
+            at for at in np.flatnonzero((bounds.low < 0.5) & (bounds.high > 0.5)).tolist() if tried[at] < target
+        ]
         return {N[at]: min(target, 2 * int(tried[at])) for at in doubtful} | {left: target, right: target}
 
 
@@ -99,15 +105,25 @@ def search(spec: Spec, store: StoreName, where: Where, criterion: str, goal: Goa
     with session(sweep, store, where, shown=False) as current:
         while True:
             sizes, curves = _measured(current, criterion)
-            steps = {(label, d): goal.next_step(d, sizes, curves.get((label, d))) for label in labels for d in dimensions}
+            steps = {
+                (label, d): goal.next_step(d, sizes, curves.get((label, d))) for label in labels for d in dimensions
+            }
             open_steps = {key: step for key, step in steps.items() if isinstance(step, dict)}
-            requests = [Request([label], {d: [size]}, trials) for (label, d), step in open_steps.items() for size, trials in step.items()]
+            requests = [
+                Request([label], {d: [size]}, trials)
+                for (label, d), step in open_steps.items()
+                for size, trials in step.items()
+            ]
             if not requests or not (computed := current.fill(requests)) or current.given_up:
                 break
             if shown:
                 note(f"{len(steps) - len(open_steps)} of {len(steps)} crossings settled; {computed:,} more trials done")
-    result = complexity(open_cube(store).sel(observer=labels, d=dimensions), criterion, along="N").compute(scheduler="threads")
-    findings = [[step if isinstance(step := steps[label, d], str) else "stopped" for d in dimensions] for label in labels]
+    result = complexity(open_cube(store).sel(observer=labels, d=dimensions), criterion, along="N").compute(
+        scheduler="threads"
+    )
+    findings = [
+        [step if isinstance(step := steps[label, d], str) else "stopped" for d in dimensions] for label in labels
+    ]
     spent = [[int((curves[label, d].done + curves[label, d].failed).sum()) for d in dimensions] for label in labels]
     return result.assign(trials=(("observer", "d"), spent), finding=(("observer", "d"), np.array(findings, object)))
 
@@ -117,7 +133,9 @@ def _measured(current: Session, criterion: str) -> tuple[Ints, dict[tuple[str, i
         return np.arange(0), {}
     selection = Selection(open_cube(current.writer.store))
     sums: Tally = tally(selection, separation(selection, criterion), GROUPS).compute(scheduler="synchronous")
-    return selection.sizes, {(selection.observers[at], int(selection.d[d])): curve for (at, d), curve in sums.curves((0, 2))}
+    return selection.sizes, {
+        (selection.observers[at], int(selection.d[d])): curve for (at, d), curve in sums.curves((0, 2))
+    }
 
 
 def capacity(
@@ -139,4 +157,6 @@ def capacity(
     The result is that of `complexity`, with the `trials` spent and a `finding` in words. A search ends after `budget`
     trials, or when f is still above 1/2 at `max_ratio` times 2(d+1) points. The spec's N, ratio and trials are unused.
     """
-    return search(spec, store, Where(workers, client, cluster, keys), criterion, Goal(precision, budget, max_ratio), progress)
+    return search(
+        spec, store, Where(workers, client, cluster, keys), criterion, Goal(precision, budget, max_ratio), progress
+    )

@@ -58,7 +58,9 @@ def dimension_needed(samples: int, share: float) -> tuple[float, float]:
     for _ in range(8):  # Newton's method for the level at which the wrong-sided scores balance
         pooled = np.hstack([scores[:, :positives] <= level, scores[:, positives:] >= level])
         counts = pooled.sum(axis=1, keepdims=True)
-        level = np.where(counts > 0, (scores * pooled).sum(axis=1, keepdims=True) / np.maximum(counts, 1), level).astype(np.float32)
+        level = np.where(
+            counts > 0, (scores * pooled).sum(axis=1, keepdims=True) / np.maximum(counts, 1), level
+        ).astype(np.float32)
     needed = np.maximum(counts - 1, 0)
     return float(needed.mean()), float(needed.std())
 
@@ -76,7 +78,9 @@ def samples_needed(samples: int, d: int, share: float) -> int:
         low, high = high, 2 * high
     step = max(1, high // 400)  # finer than the simulation can tell
     candidates = range(low + step, high + step, step)
-    return candidates[min(bisect.bisect(candidates, d, key=lambda size: modelled_features(size, share)), len(candidates) - 1)]
+    return candidates[
+        min(bisect.bisect(candidates, d, key=lambda size: modelled_features(size, share)), len(candidates) - 1)
+    ]
 
 
 def features_allowed(points: Floats, positive: Bools, most: int, seed: int) -> int:
@@ -85,4 +89,6 @@ def features_allowed(points: Floats, positive: Bools, most: int, seed: int) -> i
     if samples > MOST_MEASURED_SAMPLES:
         return int(np.clip(modelled_features(samples, float(positive.mean())), 0, d - 1))
     candidates = range(1, min(d, 2 * samples))
-    return bisect.bisect(candidates, False, key=lambda features: shuffled_chance(points, positive, most, seed, features).value >= LEVEL)
+    return bisect.bisect(
+        candidates, False, key=lambda features: shuffled_chance(points, positive, most, seed, features).value >= LEVEL
+    )

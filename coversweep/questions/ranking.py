@@ -40,7 +40,10 @@ class Ranking:
         lines += [f"Less is better in {some(self.lower, 20)}; there, no weight is positive."] * bool(self.lower)
         for suffix, rule in _RULES.items():
             winners = self.rows["name"][self.rows[f"first{suffix}"]]
-            lines.append(f"With {rule}, {len(winners):,} can be ranked first" + (f": {some(winners, 8, '; ')}." if len(winners) else "."))
+            lines.append(
+                f"With {rule}, {len(winners):,} can be ranked first"
+                + (f": {some(winners, 8, '; ')}." if len(winners) else ".")
+            )
         if len(self.left_out):
             named = (f"{name} ({reason})" for _, name, reason in self.left_out.itertuples(index=False))
             lines.append(f"{len(self.left_out):,} rows lack a number and were left out: {some(named, 5, '; ')}.")
@@ -71,9 +74,18 @@ class Ranking:
             shares = group.results[suffix].witness(int(np.searchsorted(group.members, at)))
             others = self.rows.iloc[group.members[list(shares)]]
             is_twin = len(shares) == 1 and (self._values[at] == self._values[group.members[next(iter(shares))]]).all()
-            cause = "it has a twin" if is_twin else "this mixture " + ("matches or beats" if suffix else "matches") + " it in every column"
+            cause = (
+                "it has a twin"
+                if is_twin
+                else "this mixture " + ("matches or beats" if suffix else "matches") + " it in every column"
+            )
             lines += [f"With {rule} it cannot be first, because {cause}:"]
-            lines += [f"  {float(share):>10.4%} {other.name_} (row {other.row})" for share, other in zip(shares.values(), others.rename(columns={"name": "name_"}).itertuples(), strict=True)]
+            lines += [
+                f"  {float(share):>10.4%} {other.name_} (row {other.row})"
+                for share, other in zip(
+                    shares.values(), others.rename(columns={"name": "name_"}).itertuples(), strict=True
+                )
+            ]
         return "\n".join(lines)
 
 
@@ -103,23 +115,33 @@ def rank(
     signs = np.ones(len(chosen))
     for column in chosen_columns(loaded, [lower] if isinstance(lower, str) else list(lower)):
         if column not in chosen:
-            raise InputError(f"{loaded.names[column]!r} is marked as lower but is not among the columns. Add it to them.")
+            raise InputError(
+                f"{loaded.names[column]!r} is marked as lower but is not among the columns. Add it to them."
+            )
         signs[chosen.index(column)] = -1
     numbers = loaded.numbers(chosen)
     for at in np.flatnonzero(np.isnan(numbers.values[wanted]).all(axis=0)):
         example = loaded.text(chosen[at], np.flatnonzero(wanted)[:1])[0]
-        raise InputError(f"Column {loaded.names[chosen[at]]!r} holds no number (its first cell is {example!r}). Leave it out.")
-    names = np.array([f"row {row}" for row in range(loaded.height)] if name_column is None else loaded.text(name_column), object)
+        raise InputError(
+            f"Column {loaded.names[chosen[at]]!r} holds no number (its first cell is {example!r}). Leave it out."
+        )
+    names = np.array(
+        [f"row {row}" for row in range(loaded.height)] if name_column is None else loaded.text(name_column), object
+    )
     groups = None if group is None else np.array(loaded.text(loaded.column(group)), object)
     complete = ~np.isnan(numbers.values).any(axis=1)
     usable = complete & (True if groups is None else groups != "")
     rows, dropped = np.flatnonzero(wanted & usable), np.flatnonzero(wanted & ~usable)
-    reasons = [f"{group} is missing" if complete[row] else why_incomplete(loaded, chosen, numbers, row) for row in dropped]
+    reasons = [
+        f"{group} is missing" if complete[row] else why_incomplete(loaded, chosen, numbers, row) for row in dropped
+    ]
     if not len(rows):
         raise InputError(f"No row has a number in every column (in the first, {reasons[0]}). Choose fewer columns.")
     labels = [loaded.names[column] for column in chosen]
     ranked = {"row": rows, "name": names[rows]} | ({} if groups is None else {"group": groups[rows]})
-    solved, verdicts = _solve(numbers.values[rows] * signs, rows, None if groups is None else groups[rows], labels, signs, workers)
+    solved, verdicts = _solve(
+        numbers.values[rows] * signs, rows, None if groups is None else groups[rows], labels, signs, workers
+    )
     left_out = pd.DataFrame({"row": dropped, "name": names[dropped], "reason": reasons})
     marked = [label for label, sign in zip(labels, signs, strict=True) if sign < 0]
     return Ranking(pd.DataFrame(ranked | verdicts), left_out, labels, marked, numbers.values[rows], solved)
@@ -132,9 +154,14 @@ def _wanted_rows(table: Table, where: Mapping[str, Any]) -> Bools:
         values, texts = given if isinstance(given, list | tuple | set) else [given], table.text(column)
         matching = np.isin([folded(text) for text in texts], [folded(value) for value in values])
         if not matching.any():  # 2016 is also 2016.0
-            matching = np.isin(table.numbers([column], strict=False).values[:, 0], pd.to_numeric(pd.Series(list(values)), errors="coerce"))
+            matching = np.isin(
+                table.numbers([column], strict=False).values[:, 0],
+                pd.to_numeric(pd.Series(list(values)), errors="coerce"),
+            )
         if not (wanted & matching).any():
-            raise InputError(f"No row has {table.names[column]} = {some(values)}. {suggestion(some(values), np.array(texts)[wanted].tolist())}")
+            raise InputError(
+                f"No row has {table.names[column]} = {some(values)}. {suggestion(some(values), np.array(texts)[wanted].tolist())}"
+            )
         wanted &= matching
     return wanted
 
@@ -143,12 +170,18 @@ def _name_column(table: Table) -> int | None:
     """The first column that is mostly words, or else a first column of ids."""
     head = np.arange(min(table.height, 50))
     for column in np.flatnonzero(table.text_columns >= 0).tolist():
-        if 2 * sum(any(map(str.isalpha, text.replace("e", "").replace("E", ""))) and text.casefold() not in ("na", "n/a", "nan") for text in table.text(column, head)) > len(head):
+        if 2 * sum(
+            any(map(str.isalpha, text.replace("e", "").replace("E", "")))
+            and text.casefold() not in ("na", "n/a", "nan")
+            for text in table.text(column, head)
+        ) > len(head):
             return column
     return 0 if looks_like_ids(table, 0) and len(table.names) > 1 else None
 
 
-def _merit_columns(table: Table, columns: Sequence[str] | str | None, wanted: Bools, roles: list[int | None]) -> list[int]:
+def _merit_columns(
+    table: Table, columns: Sequence[str] | str | None, wanted: Bools, roles: list[int | None]
+) -> list[int]:
     if columns is not None and len(columns) and not (isinstance(columns, str) and folded(columns) == "all"):
         return chosen_columns(table, [columns] if isinstance(columns, str) else list(columns))
     found, is_numeric = table.survey()
@@ -159,13 +192,24 @@ def _merit_columns(table: Table, columns: Sequence[str] | str | None, wanted: Bo
         return chosen_columns(table, [table.names[column] for column in numeric])
     width, lacking = max(len(table.names[column]) for column in numeric), np.isnan(found.values[wanted]).sum(axis=0)
     listing = "".join(f"\n  {table.names[column]:<{width}}  {lacking[column]:>7,} missing" for column in numeric[:200])
-    raise InputError(f"Say which columns are merits, with --columns A,B,… or --columns all. The numeric ones, of {wanted.sum():,} rows:{listing}")
+    raise InputError(
+        f"Say which columns are merits, with --columns A,B,… or --columns all. The numeric ones, of {wanted.sum():,} rows:{listing}"
+    )
 
 
-def _solve(points: Floats, rows: Ints, groups: Array | None, labels: list[str], signs: Floats, workers: int | None) -> tuple[list[_Group], dict[str, Any]]:
-    codes = np.zeros(len(rows), int) if groups is None else pd.factorize(np.array([folded(group) for group in groups], object))[0]
+def _solve(
+    points: Floats, rows: Ints, groups: Array | None, labels: list[str], signs: Floats, workers: int | None
+) -> tuple[list[_Group], dict[str, Any]]:
+    codes = (
+        np.zeros(len(rows), int)
+        if groups is None
+        else pd.factorize(np.array([folded(group) for group in groups], object))[0]
+    )
     members = np.split(np.argsort(codes, kind="stable"), np.cumsum(np.bincount(codes))[:-1])
-    solved = [_Group(own, {suffix: one_against_all(points[own], bool(suffix), workers=workers) for suffix in _RULES}) for own in members]
+    solved = [
+        _Group(own, {suffix: one_against_all(points[own], bool(suffix), workers=workers) for suffix in _RULES})
+        for own in members
+    ]
     firsts: dict[str, Any] = {}
     details: dict[str, Any] = {}
     for suffix in _RULES:
@@ -178,7 +222,9 @@ def _solve(points: Floats, rows: Ints, groups: Array | None, labels: list[str], 
             first[own[winners]], weights[own[winners]] = True, short * signs.astype(int) + 0
             blockers[own] = _listed(results[suffix].blockers(), rows[own])
         firsts[f"first{suffix}"] = first
-        details |= {f"weight{suffix}:{label}": weights[:, at] for at, label in enumerate(labels)} | {f"blocked_by{suffix}": blockers}
+        details |= {f"weight{suffix}:{label}": weights[:, at] for at, label in enumerate(labels)} | {
+            f"blocked_by{suffix}": blockers
+        }
     return solved, firsts | details
 
 

@@ -27,7 +27,16 @@ class Sample(NamedTuple):
     y: Ints | None
 
 
-def replay(cube: xr.Dataset, observer: str | None = None, N: int | None = None, d: int | None = None, trial: int | None = None, *, M: int | None = None, spec: Spec | None = None) -> Sample:
+def replay(
+    cube: xr.Dataset,
+    observer: str | None = None,
+    N: int | None = None,
+    d: int | None = None,
+    trial: int | None = None,
+    *,
+    M: int | None = None,
+    spec: Spec | None = None,
+) -> Sample:
     """The sample of one trial, which is the same for every observer. A value that the cube fixes may be left out.
 
     Pass the `spec` if the points were an array, or if their file has moved.
@@ -42,7 +51,15 @@ def replay(cube: xr.Dataset, observer: str | None = None, N: int | None = None, 
     return Sample(samples.X[0], (samples.y[0] > 0).astype(int))
 
 
-def roc(cube: xr.Dataset, observer: str | None = None, N: int | None = None, d: int | None = None, trial: int | None = None, *, spec: Spec | None = None) -> xr.Dataset:
+def roc(
+    cube: xr.Dataset,
+    observer: str | None = None,
+    N: int | None = None,
+    d: int | None = None,
+    trial: int | None = None,
+    *,
+    spec: Spec | None = None,
+) -> xr.Dataset:
     """One trial's empirical ROC curve, by training again: `fpr`, `tpr` and `threshold` over `point`, and `auc`.
 
     An estimator needs the `spec`, because nothing that a store names is ever imported.
@@ -54,10 +71,14 @@ def roc(cube: xr.Dataset, observer: str | None = None, N: int | None = None, d: 
         raise InputError(f"{label} has no ROC curve here: that needs an observer that gives scores, and one labeling.")
     size = int(batch.sizes[0])
     if np.ptp(batch.samples(size).y) == 0:
-        raise InputError(f"Trial {batch.trials[0]} has one class only at N = {size}, and so no ROC curve. Choose another.")
+        raise InputError(
+            f"Trial {batch.trials[0]} has one class only at N = {size}, and so no ROC curve. Choose another."
+        )
     variables = dict.fromkeys(("fpr", "tpr", "threshold", "auc"), float)
     result = lazy_dataset(functools.partial(_curve, trained, batch), [], {"point": size + 1}, variables)
-    return result.assign(auc=result["auc"].isel(point=0)).assign_coords(observer=label, N=size, d=batch.d, trial=batch.trials[0])
+    return result.assign(auc=result["auc"].isel(point=0)).assign_coords(
+        observer=label, N=size, d=batch.d, trial=batch.trials[0]
+    )
 
 
 def _curve(observer: TrainedObserver, batch: Batch) -> dict[str, Array]:
@@ -75,20 +96,30 @@ def _one_of(axis: Array, value: Any, name: str) -> Any:
     if value is None and len(axis) == 1:
         return axis.item(0)
     if value is None or value not in axis:
-        choices = suggestion(str(value), axis.tolist()) if name == "observer" else f"It has {some(axis[:1000].tolist(), 12)}."
-        raise InputError(f"Say which {name}. {choices}" if value is None else f"The cube has no {name} {value!r}. {choices}")
+        choices = (
+            suggestion(str(value), axis.tolist()) if name == "observer" else f"It has {some(axis[:1000].tolist(), 12)}."
+        )
+        raise InputError(
+            f"Say which {name}. {choices}" if value is None else f"The cube has no {name} {value!r}. {choices}"
+        )
     return value
 
 
 def _batch(selection: Selection, size: int | None, d: int | None, trial: int | None, spec: Spec | None) -> Batch:
     manifest: Any = selection.manifest
     if manifest.numpy_streams != streams.fingerprint():
-        raise InputError(f"This NumPy draws other numbers than the store's did. Install {manifest.runs[0]['versions']['numpy']}.")
-    axes = zip((selection.sizes, selection.d, selection.trials), (size, d, trial), selection.dimensions[1:], strict=True)
+        raise InputError(
+            f"This NumPy draws other numbers than the store's did. Install {manifest.runs[0]['versions']['numpy']}."
+        )
+    axes = zip(
+        (selection.sizes, selection.d, selection.trials), (size, d, trial), selection.dimensions[1:], strict=True
+    )
     size, d, trial = (operator.index(int(_one_of(*axis))) for axis in axes)
     source = _source(manifest, spec)
     if source.identity() != manifest.points:
-        raise InputError("These points are not the ones that the store was made from. Pass the spec with the original data.")
+        raise InputError(
+            "These points are not the ones that the store was made from. Pass the spec with the original data."
+        )
     return Batch(source, manifest.labels, manifest.seed, d, np.array([size]), range(trial, trial + 1))
 
 

@@ -31,7 +31,11 @@ def scaling(spec: Spec, workers: Sequence[int], cluster: Cluster | None = None) 
             _timed(dataclasses.replace(sweep, trials=min(sweep.trials, count)), where)  # loads the kernels
             for mode, trials in (("strong", sweep.trials), ("weak", sweep.trials * count // counts[0])):
                 note(f"{mode} scaling with {count} worker{'s' * (count > 1)}")
-                measured = rows[-1] if rows and count == counts[0] else _timed(dataclasses.replace(sweep, trials=trials), where)
+                measured = (
+                    rows[-1]
+                    if rows and count == counts[0]
+                    else _timed(dataclasses.replace(sweep, trials=trials), where)
+                )
                 rows.append(measured | {"mode": mode, "workers": count, "trials": trials})
     table = pd.DataFrame(rows).sort_values(["mode", "workers"], ignore_index=True)
     rate = table["trials"] / table["wall_seconds"]
@@ -39,7 +43,20 @@ def scaling(spec: Spec, workers: Sequence[int], cluster: Cluster | None = None) 
     table["efficiency"] = table["speedup"] / table["workers"]
     slots = table["workers"] * (cluster.cores if cluster else 1)
     table["idle_seconds"] = (slots * table["wall_seconds"] - table["task_seconds"]).clip(lower=0)
-    return table[["mode", "workers", "trials", "wall_seconds", "speedup", "efficiency", "task_seconds", "idle_seconds", "driver_seconds", "storing_seconds"]]
+    return table[
+        [
+            "mode",
+            "workers",
+            "trials",
+            "wall_seconds",
+            "speedup",
+            "efficiency",
+            "task_seconds",
+            "idle_seconds",
+            "driver_seconds",
+            "storing_seconds",
+        ]
+    ]
 
 
 @contextlib.contextmanager
@@ -52,7 +69,10 @@ def _prepared(count: int, cluster: Cluster | None) -> Iterator[Where]:
 
     if cluster.kind == "ssh" and count > len(cluster.hosts):
         raise InputError(f"The cluster file lists {len(cluster.hosts)} hosts, too few for {count} workers.")
-    with quiet_dask(), started(cluster.model_copy(update={"jobs": count, "hosts": cluster.hosts[:count]})) as (client, scale):
+    with (
+        quiet_dask(),
+        started(cluster.model_copy(update={"jobs": count, "hosts": cluster.hosts[:count]})) as (client, scale),
+    ):
         while len(client.nthreads()) < count:
             scale(1e12)
             time.sleep(0.2)

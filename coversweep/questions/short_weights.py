@@ -20,7 +20,9 @@ def shortened(points: Floats, hull: Ints, rows: Ints, weights: Array) -> Array:
             won = np.zeros(len(pending), bool)
             for candidate, worth_trying in ((sparse, (sparse != rounded).any(axis=1)), (rounded, True)):
                 tried = np.flatnonzero(~won & worth_trying)
-                _, leads, errors = measure_leads(field[own[pending[tried]]], candidate[tried], field, own[pending[tried]])
+                _, leads, errors = measure_leads(
+                    field[own[pending[tried]]], candidate[tried], field, own[pending[tried]]
+                )
                 won[tried] = leads > errors
                 result[pending[tried[leads > errors]]] = candidate[tried[leads > errors]]
             if not len(pending := pending[~won]):

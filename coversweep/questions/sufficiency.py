@@ -69,15 +69,25 @@ class Sufficiency:
 
     def _described(self, split: Split) -> list[str]:
         value, low, high, shuffles = split.chance
-        how = f"95% interval {low:.1%} to {high:.1%}, {shuffles:,} shuffles" if shuffles else "certain, as the samples are affinely independent"
+        how = (
+            f"95% interval {low:.1%} to {high:.1%}, {shuffles:,} shuffles"
+            if shuffles
+            else "certain, as the samples are affinely independent"
+        )
         if (witness := split.separation.witness) is None:
             proof = "yes; a hyperplane was found and proved"
         else:
             proof = f"no; the two classes' hulls overlap among {some((self.ids[row] for row in witness.rows), 8)}"
         lines = [f"Separable: {proof}.", f"Chance with shuffled labels: {value:.1%} ({how})."]
         if split.samples_needed is not None:
-            fewer = f"at most {split.features_allowed:,} features, chosen without the labels" if split.features_allowed else "no number of features"
-            lines.append(f"Under 5% at these class proportions: about {split.samples_needed:,} samples (Gaussian model), or {fewer}.")
+            fewer = (
+                f"at most {split.features_allowed:,} features, chosen without the labels"
+                if split.features_allowed
+                else "no number of features"
+            )
+            lines.append(
+                f"Under 5% at these class proportions: about {split.samples_needed:,} samples (Gaussian model), or {fewer}."
+            )
         return [*lines, split.conclusion]
 
     def to_dict(self) -> dict[str, Any]:
@@ -88,11 +98,19 @@ class Sufficiency:
     def _recorded(self, split: Split) -> dict[str, Any]:
         found, proof = split.separation, dict[str, Any]()
         if found.witness is not None:
-            proof = {"samples": [self.ids[row] for row in found.witness.rows], "shares": list(map(str, found.witness.shares))}
+            proof = {
+                "samples": [self.ids[row] for row in found.witness.rows],
+                "shares": list(map(str, found.witness.shares)),
+            }
         elif found.weights is not None:
-            *weights, bias = (each if isinstance(each, float) else str(each) for each in [*found.weights.tolist(), found.bias])
+            *weights, bias = (
+                each if isinstance(each, float) else str(each) for each in [*found.weights.tolist(), found.bias]
+            )
             proof = {"weights": weights, "bias": bias}
-        numbers = {name: getattr(split, name) for name in ("name", "separable", "samples_needed", "features_allowed", "conclusion")}
+        numbers = {
+            name: getattr(split, name)
+            for name in ("name", "separable", "samples_needed", "features_allowed", "conclusion")
+        }
         return numbers | {"chance": split.chance._asdict(), "proof": proof}
 
 
@@ -130,7 +148,11 @@ def check(
 
 def _split(data: Labelled, own: str, name: str, span: int, permutations: int, seed: int) -> Split:
     positive, (N, d) = data.labels == own, data.values.shape
-    chance = chances.Chance(1.0, 1.0, 1.0, 0) if span == N - 1 else chances.shuffled_chance(data.values, positive, permutations, seed)
+    chance = (
+        chances.Chance(1.0, 1.0, 1.0, 0)
+        if span == N - 1
+        else chances.shuffled_chance(data.values, positive, permutations, seed)
+    )
     separation = separate(data.values, positive)
     if chance.value < chances.LEVEL:
         return Split(name, separation, chance, None, None)

@@ -45,9 +45,14 @@ def curve_crossing(sizes: Ints, d: Ints, curve: Tally) -> tuple[crossing.Crossin
     return crossing.find_crossing(own_sizes / (2 * (own_d + 1)), neighbours, curve), curve
 
 
-def _indices(shape: tuple[int, ...], sizes: Ints, d: Ints, along: str, exhaustive: bool, sums: Tally) -> dict[str, Array]:
+def _indices(
+    shape: tuple[int, ...], sizes: Ints, d: Ints, along: str, exhaustive: bool, sums: Tally
+) -> dict[str, Array]:
     kept = 2 if along == "N" else 1
-    numbers, sides = np.full((3, shape[0], shape[kept]), np.nan), np.full((shape[0], shape[kept]), crossing.NO_DATA, "U16")
+    numbers, sides = (
+        np.full((3, shape[0], shape[kept]), np.nan),
+        np.full((shape[0], shape[kept]), crossing.NO_DATA, "U16"),
+    )
     failed = np.zeros(sides.shape, np.int64)
     flipped = {crossing.BELOW: crossing.ABOVE, crossing.ABOVE: crossing.BELOW} if along == "d" else {}
     for place, curve in (sums.per_labeling(sizes) if exhaustive else sums).curves((0, kept)):
@@ -56,5 +61,13 @@ def _indices(shape: tuple[int, ...], sizes: Ints, d: Ints, along: str, exhaustiv
         sides[place], failed[place] = flipped.get(found.side, found.side), curve.failed.sum()
     index, low, high = numbers
     half = index * 2 * (d + 1) if along == "N" else np.where(np.isnan(index), np.nan, sizes)
-    arrays = {"N_half": half, "index": index, "low": low, "high": high, "d_effective": half / 2 - 1, "crossing": sides, "failed": failed}
+    arrays = {
+        "N_half": half,
+        "index": index,
+        "low": low,
+        "high": high,
+        "d_effective": half / 2 - 1,
+        "crossing": sides,
+        "failed": failed,
+    }
     return arrays | {"d_half": half / (2 * index) - 1}

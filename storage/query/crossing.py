@@ -48,7 +48,9 @@ def find_crossing(x: Floats, neighbours: Bools, sums: Tally, level: float = 0.5,
         low, high = np.minimum(low, measured.u[step]), np.maximum(high, measured.u[step + 1])
     else:
         low, high = low - error, high + error
-    return Crossing(WITHIN, *np.exp([u, np.minimum(low, u), np.maximum(high, u)]).tolist(), int(known[step]), drop, error)
+    return Crossing(
+        WITHIN, *np.exp([u, np.minimum(low, u), np.maximum(high, u)]).tolist(), int(known[step]), drop, error
+    )
 
 
 class _Curve(NamedTuple):
@@ -78,7 +80,11 @@ class _Curve(NamedTuple):
         if right - left > _WIDEST_STEP or not inside[step : step + 2].all():
             return np.inf
         slopes = np.diff(z) / np.diff(u)
-        bends = [(slopes[at + 1] - slopes[at]) / (u[at + 2] - u[at]) for at in (step - 1, step) if at >= 0 and inside[at : at + 3].sum() == 3]
+        bends = [
+            (slopes[at + 1] - slopes[at]) / (u[at + 2] - u[at])
+            for at in (step - 1, step)
+            if at >= 0 and inside[at : at + 3].sum() == 3
+        ]
         if bends:
             return float(1.5 * max(map(abs, bends)) * (place - left) * (right - place) / max(-slopes[step], 1e-12))
         share = (values[step] - self.level) / (values[step] - values[step + 1])  # else as far as a plain straight line

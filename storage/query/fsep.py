@@ -26,21 +26,36 @@ def fsep_curve(cube: xr.Dataset, along: str | None = None) -> xr.Dataset:
         raise InputError(f'along is "M" or "d", not {along!r}.')
     names = ("fsep", "sd", "low", "high", "fraction", "slope", "expected", "epochs", "epochs_to_win")
     sums = [tally(selection, Quantity(name)) for name in ("fsep", "hits", "probes", "epochs", "epochs_to_win")]
-    compute = functools.partial(_curve, selection.shape, selection.sizes, selection.d, along, cube.attrs.get("points", ""))
-    return selection.result(compute, sums, selection.dimensions[:3], dict.fromkeys(names, float) | COUNTS).assign_attrs(along=along)
+    compute = functools.partial(
+        _curve, selection.shape, selection.sizes, selection.d, along, cube.attrs.get("points", "")
+    )
+    return selection.result(compute, sums, selection.dimensions[:3], dict.fromkeys(names, float) | COUNTS).assign_attrs(
+        along=along
+    )
 
 
-def _curve(shape: tuple[int, ...], sizes: Ints, d: Ints, along: str, points: str, sums: Tally, *others: Tally) -> dict[str, Array]:
-    hits, probes, epochs, to_win = (scattered(shape, part.cells, intervals.ratio(part.total, part.done)[:, 0]) for part in others)
+def _curve(
+    shape: tuple[int, ...], sizes: Ints, d: Ints, along: str, points: str, sums: Tally, *others: Tally
+) -> dict[str, Array]:
+    hits, probes, epochs, to_win = (
+        scattered(shape, part.cells, intervals.ratio(part.total, part.done)[:, 0]) for part in others
+    )
     cells, M, done = tuple(sums.cells.T), sizes[sums.cells[:, 1]], sums.done[:, 0]
     mean, low, high = intervals.mean_interval(sums)
     # The spread of a few trials can hide the error of probing, and one trial has no spread at all.
-    probed = intervals.wilson(np.round(hits[cells] * done), np.where(probes[cells] < M, np.round(probes[cells] * done), np.nan))
+    probed = intervals.wilson(
+        np.round(hits[cells] * done), np.where(probes[cells] < M, np.round(probes[cells] * done), np.nan)
+    )
     estimate = intervals.Estimate(mean, np.fmin(low, M * probed.low), np.fmax(high, M * probed.high))
     mean, low, high = intervals.with_failures(estimate, sums, M)
     known = functools.cache(theory.known_vertices)
-    expected = np.array([known(size, dimension, points) for size, dimension in zip(M.tolist(), d[cells[2]].tolist(), strict=True)], float)
-    arrays = cell_arrays(shape, sums, fsep=mean, sd=intervals.deviation(sums), low=low, high=high, fraction=mean / M, expected=expected)
+    expected = np.array(
+        [known(size, dimension, points) for size, dimension in zip(M.tolist(), d[cells[2]].tolist(), strict=True)],
+        float,
+    )
+    arrays = cell_arrays(
+        shape, sums, fsep=mean, sd=intervals.deviation(sums), low=low, high=high, fraction=mean / M, expected=expected
+    )
     axis, x = (1, sizes) if along == "M" else (2, d)
     slope = np.apply_along_axis(_slope, axis, arrays["fsep"], x) if 0 not in shape else arrays["fsep"]
     return arrays | {"slope": slope, "epochs": epochs, "epochs_to_win": to_win}
@@ -87,5 +102,7 @@ def _peak(M: Ints, fractions: intervals.Resampled) -> tuple[float, float]:
     top = int(np.nanargmax(means))
     falls = fractions.worst[:, top] * M[top] - fractions.best[:, -1] * M[-1]
     # A single trial has no interval, so its fall must be beyond the noise of a count.
-    clear = fractions.span(falls, falls)[0] > 0 if np.isfinite(fractions.stretch) else falls[0] > 2 * np.sqrt(means[top])
+    clear = (
+        fractions.span(falls, falls)[0] > 0 if np.isfinite(fractions.stretch) else falls[0] > 2 * np.sqrt(means[top])
+    )
     return (float(M[top]), float(means[top])) if clear and top > 0 else (np.nan, np.nan)

@@ -26,7 +26,9 @@ def ratio(above: Any, below: Any) -> Floats:
 def wilson(hits: Any, trials: Any, failed: Any = 0) -> Estimate:
     def bound(successes: Any, sign: int) -> Floats:
         n = trials + failed
-        return np.asarray((successes + Z**2 / 2 + sign * Z * np.sqrt(ratio(successes * (n - successes), n) + Z**2 / 4)) / (n + Z**2))
+        return np.asarray(
+            (successes + Z**2 / 2 + sign * Z * np.sqrt(ratio(successes * (n - successes), n) + Z**2 / 4)) / (n + Z**2)
+        )
 
     low = np.where((hits == 0) & (trials + failed > 0), 0.0, bound(hits, -1))
     high = np.where((hits == trials) & (trials + failed > 0), 1.0, bound(hits + failed, 1))
@@ -74,7 +76,9 @@ class Resampled(NamedTuple):
         count = int(used.sum())
         total, done, failed = (_resampling(count) @ part[:, used].T for part in (sums.total, sums.done, sums.failed))
         means = ratio(sums.total.sum(axis=1), sums.done.sum(axis=1))
-        worst, best = (np.where(done + failed > 0, ratio(total + fill * failed, done + failed), means) for fill in (0, most))
+        worst, best = (
+            np.where(done + failed > 0, ratio(total + fill * failed, done + failed), means) for fill in (0, most)
+        )
         stretch = float(student(count)) / Z * np.sqrt(count / (count - 1)) if count > 1 else np.nan
         return cls(means, worst, best, stretch)
 

@@ -22,7 +22,9 @@ def f_surface(cube: xr.Dataset, criterion: str = "auc") -> xr.Dataset:
     makes no error.
     """
     selection = Selection(cube, "cover")
-    compute = functools.partial(_f, selection.shape, selection.sizes, selection.d, "count" in cube, cube.attrs.get("labels") == "planted")
+    compute = functools.partial(
+        _f, selection.shape, selection.sizes, selection.d, "count" in cube, cube.attrs.get("labels") == "planted"
+    )
     variables = dict.fromkeys(("f", "low", "high"), float) | COUNTS | {"ideal": float}
     sums = tally(selection, separation(selection, criterion))
     return selection.result(compute, [sums], selection.dimensions[:3], variables).assign_attrs(criterion=criterion)
@@ -34,7 +36,9 @@ def _f(shape: tuple[int, ...], sizes: Ints, d: Ints, exhaustive: bool, planted: 
     else:
         estimate = intervals.wilson(sums.total[:, 0], sums.done[:, 0], sums.failed[:, 0])
     ideal = 1.0 if planted or 0 in shape else theory.fraction(sizes[:, None], d)
-    return cell_arrays(shape, sums, f=estimate.value, low=estimate.low, high=estimate.high) | {"ideal": np.full(shape, ideal)}
+    return cell_arrays(shape, sums, f=estimate.value, low=estimate.low, high=estimate.high) | {
+        "ideal": np.full(shape, ideal)
+    }
 
 
 def auc_surface(cube: xr.Dataset) -> xr.Dataset:
@@ -43,7 +47,12 @@ def auc_surface(cube: xr.Dataset) -> xr.Dataset:
     if "auc" not in cube:
         raise InputError("A cube of exhaustive labels holds counts and no AUC. Ask for f.")
     variables = dict.fromkeys(("auc", "low", "high"), float) | COUNTS
-    return selection.result(functools.partial(_auc, selection.shape), [tally(selection, Quantity("auc"))], selection.dimensions[:3], variables)
+    return selection.result(
+        functools.partial(_auc, selection.shape),
+        [tally(selection, Quantity("auc"))],
+        selection.dimensions[:3],
+        variables,
+    )
 
 
 def _auc(shape: tuple[int, ...], sums: Tally) -> dict[str, Array]:

@@ -74,7 +74,11 @@ def tally(selection: Selection, quantity: Quantity, groups: int = 1) -> Any:
     """A delayed Tally."""
     names = [name for name in (quantity.name, quantity.stand_in, "status") if name]
     stored = _as_stored(selection, names)
-    pieces = _stored_pieces(selection, stored, quantity, groups) if stored else _computed_pieces(selection, names, quantity, groups)
+    pieces = (
+        _stored_pieces(selection, stored, quantity, groups)
+        if stored
+        else _computed_pieces(selection, names, quantity, groups)
+    )
     while len(pieces) > 32:
         pieces = [delayed(_combined)(groups, *pieces[at : at + 32]) for at in range(0, len(pieces), 32)]
     return delayed(_combined)(groups, *pieces)
@@ -91,7 +95,9 @@ def _as_stored(selection: Selection, names: list[str]) -> StoredVariable | None:
         if cube[name].dims != cube["status"].dims:
             return None
         found += origins
-    tokens = {stored.token for stored in found} | {cube[name].encoding.get("source") if name in cube.coords else None for name in selection.dimensions}
+    tokens = {stored.token for stored in found} | {
+        cube[name].encoding.get("source") if name in cube.coords else None for name in selection.dimensions
+    }
     return found[0] if len(tokens) == 1 and len(selection.trials) and (np.diff(selection.trials) == 1).all() else None
 
 
@@ -124,7 +130,10 @@ def _read_and_sum(chunks: Chunks, work: list[Any], quantity: Quantity, groups: i
         values = values[:, trials.start % values.shape[1] :][:, : len(trials)]
         return values[: len(rows)] if rows == [*range(len(rows))] else values[rows]
 
-    parts = (_summed(functools.partial(read, place, rows, trials), np.array(cells), trials.start, quantity, groups) for place, rows, trials, cells in work)
+    parts = (
+        _summed(functools.partial(read, place, rows, trials), np.array(cells), trials.start, quantity, groups)
+        for place, rows, trials, cells in work
+    )
     return _combined(groups, *parts)
 
 
@@ -136,7 +145,10 @@ def _computed_pieces(selection: Selection, names: list[str], quantity: Quantity,
     blocks = [selection.variable(name).rechunk(first.chunks).to_delayed() for name in names]
     starts = [np.cumsum([0, *lengths]).tolist() for lengths in first.chunks]
     return [
-        delayed(functools.partial(_sum_block, names, [starts[axis][at] for axis, at in enumerate(index)], quantity, groups), pure=False)(*(each[index] for each in blocks))
+        delayed(
+            functools.partial(_sum_block, names, [starts[axis][at] for axis, at in enumerate(index)], quantity, groups),
+            pure=False,
+        )(*(each[index] for each in blocks))
         for index in np.ndindex(blocks[0].shape)
     ]
 
@@ -166,7 +178,13 @@ def _values(read: Read, quantity: Quantity) -> tuple[Array | None, Array | None]
     values, present, stored = None, None, read(quantity.name)
     if stored is not None:
         present = stored >= 0
-        values = stored == 0 if quantity.is_zero else stored > 0 if quantity.name == "separated" else np.where(present, stored, 0)
+        values = (
+            stored == 0
+            if quantity.is_zero
+            else stored > 0
+            if quantity.name == "separated"
+            else np.where(present, stored, 0)
+        )
     if quantity.stand_in and (present is None or not present.all()):
         other, other_present = _values(read, Quantity(quantity.stand_in))
         if present is None or values is None:

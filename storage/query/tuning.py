@@ -56,7 +56,9 @@ def _chosen(setting: str | None, swept: list[str]) -> str:
     return setting
 
 
-def _tune(table: Ints, setting: str, values: list[Any], ordered: bool, exhaustive_sizes: Ints | None, *tallies: Tally) -> dict[str, Array]:
+def _tune(
+    table: Ints, setting: str, values: list[Any], ordered: bool, exhaustive_sizes: Ints | None, *tallies: Tally
+) -> dict[str, Array]:
     rates = tallies[0] if exhaustive_sizes is None else tallies[0].per_labeling(exhaustive_sizes)
     arrays: dict[str, Array] = {name: np.full(table.shape, np.nan) for name in (*_NUMBERS, "best")}
     arrays |= {"failed": np.zeros(table.shape, np.int64), "finding": np.full(table.shape, "no data", object)}
@@ -86,7 +88,10 @@ def _on_shared_cells(sums: Tally, positions: Ints, within: dict[int, Tally] | No
     def codes(curve: Tally) -> Ints:
         return curve.cells[:, 1] << 32 | curve.cells[:, 2]
 
-    curves = {column: sums.take((sums.cells[:, 0] == position) & sums.done.any(axis=1)) for column, position in enumerate(positions)}
+    curves = {
+        column: sums.take((sums.cells[:, 0] == position) & sums.done.any(axis=1))
+        for column, position in enumerate(positions)
+    }
     reference = [codes(curve) for curve in (curves if within is None else within).values() if len(curve.cells)]
     shared = functools.reduce(np.intersect1d, reference) if reference else []
     kept = {column: curve.take(np.isin(codes(curve), shared)) for column, curve in curves.items()}
@@ -95,7 +100,9 @@ def _on_shared_cells(sums: Tally, positions: Ints, within: dict[int, Tally] | No
 
 def _pooled(curve: Tally, used: Array) -> Resampled:
     means, worst, best, stretch = Resampled.of(curve, used)
-    return Resampled(means.mean(keepdims=True), worst.mean(axis=1, keepdims=True), best.mean(axis=1, keepdims=True), stretch)
+    return Resampled(
+        means.mean(keepdims=True), worst.mean(axis=1, keepdims=True), best.mean(axis=1, keepdims=True), stretch
+    )
 
 
 def _optimum(pooled: dict[int, Resampled], setting: str, values: list[Any], ordered: bool) -> tuple[float, str]:

@@ -42,7 +42,9 @@ def delimited(text: str, path: Path) -> Grid:
     except csv.Error as error:
         raise InputError(f"{path}, line {reader.line_num}: {error}. Is a quotation mark left open?") from None
     if reader.line_num > len(rows) and text.count('"') % 2:
-        raise InputError(f"{path} has a quotation mark that is never closed, so its rows run together. Close or remove it.")
+        raise InputError(
+            f"{path} has a quotation mark that is never closed, so its rows run together. Close or remove it."
+        )
     return _under_header(rows, path)._replace(delimiter=delimiter, is_geo=is_geo)
 
 
@@ -54,7 +56,9 @@ def spreadsheet(content: bytes, path: Path, sheet: str | None) -> Grid:
         chosen = [name for name in book.sheet_names if sheet is None or name.casefold() == sheet.casefold()]
         filled = {name: rows for name in chosen if (rows := book.get_sheet_by_name(name).to_python())}
     except CalamineError as error:
-        raise InputError(f"{path} is not a spreadsheet that can be read ({error}). Unpack it, or save it as CSV.") from None
+        raise InputError(
+            f"{path} is not a spreadsheet that can be read ({error}). Unpack it, or save it as CSV."
+        ) from None
     if sheet is not None and not chosen:
         raise InputError(f"{path} has no sheet {sheet!r}. {suggestion(sheet, book.sheet_names)}")
     if len(filled) > 1:
@@ -95,11 +99,19 @@ def _split_header(rows: list[list[Any]]) -> tuple[list[str], list[list[Any]]]:
     """The header is the first row that spans the table; titles and comments above it do not."""
     filled = [_filled(row) for row in rows[:60]]
     later = filled[len(filled) // 3 :]
-    used = {column for column, count in Counter(column for row in later for column in row).items() if 2 * count > len(later)} or {0}
+    used = {
+        column for column, count in Counter(column for row in later for column in row).items() if 2 * count > len(later)
+    } or {0}
     for at, own in enumerate(filled):
         row, below = rows[at], rows[at + 1 : at + 2]
         missing = used - set(own)
-        if missing == {max(used)} and len(row) == max(used) > 0 and below and any(map(_is_number, below[0][1:])) and not any(map(_is_number, row)):
+        if (
+            missing == {max(used)}
+            and len(row) == max(used) > 0
+            and below
+            and any(map(_is_number, below[0][1:]))
+            and not any(map(_is_number, row))
+        ):
             return ["", *map(as_text, row)], rows[at + 1 :]  # R writes no heading over its row names
         is_title = len(own) == 1 < len(used) and bool(below) and not any(map(_is_number, below[0]))
         if missing <= {min(used)} and not is_title:
@@ -121,4 +133,6 @@ def _is_data(row: list[Any]) -> bool:
     numbers = [cell for cell in cells if _is_number(cell)]
     if cells in ([str(n) for n in range(len(cells))], [str(n + 1) for n in range(len(cells))]) and len(cells) > 2:
         return False
-    return len(numbers) == len(cells) or (len(numbers) >= len(cells) - 1 and not all(cell.isdigit() for cell in numbers) and cells[0] != "")
+    return len(numbers) == len(cells) or (
+        len(numbers) >= len(cells) - 1 and not all(cell.isdigit() for cell in numbers) and cells[0] != ""
+    )

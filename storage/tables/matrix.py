@@ -18,7 +18,14 @@ class Matrix(NamedTuple):
     id_column: int | None
 
 
-def as_matrix(table: Table, samples: str | None = None, columns: Sequence[str] | None = None, *, skip_column: int | None = None, skip_row: int | None = None) -> Matrix:
+def as_matrix(
+    table: Table,
+    samples: str | None = None,
+    columns: Sequence[str] | None = None,
+    *,
+    skip_column: int | None = None,
+    skip_row: int | None = None,
+) -> Matrix:
     """Samples are in rows unless `samples` says otherwise or the file is a GEO series matrix."""
     if samples not in (None, "rows", "columns"):
         raise InputError(f'samples is "rows" or "columns", not {samples!r}.')
@@ -26,11 +33,17 @@ def as_matrix(table: Table, samples: str | None = None, columns: Sequence[str] |
     filled = (~np.isnan(found.values) | found.is_text).any(axis=0)
     first = int(filled.argmax())
     counts_up = table.height > 3 and (np.diff(found.values[:, first]) == 1).all() and found.values[0, first] in (0, 1)
-    has_ids = first != skip_column and (not numeric[first] or ((counts_up or looks_like_ids(table, first)) and numeric.sum() > 1))
+    has_ids = first != skip_column and (
+        not numeric[first] or ((counts_up or looks_like_ids(table, first)) and numeric.sum() > 1)
+    )
     if columns is not None:
         chosen = chosen_columns(table, columns)
     else:
-        wanted = [column for column in np.flatnonzero(filled).tolist() if column != skip_column and not (has_ids and column == first)]
+        wanted = [
+            column
+            for column in np.flatnonzero(filled).tolist()
+            if column != skip_column and not (has_ids and column == first)
+        ]
         chosen = [column for column in wanted if numeric[column]]
         if others := [table.names[column] for column in wanted if not numeric[column]]:
             note(f"{table.title}: left out columns that are not numbers: {some(others)}.")
@@ -43,10 +56,17 @@ def as_matrix(table: Table, samples: str | None = None, columns: Sequence[str] |
     id_column = first if has_ids else None
     if left_out := [row for row in np.flatnonzero(~kept).tolist() if row != skip_row]:
         names = table.text(first, np.array(left_out[:5])) if has_ids else [f"row {row}" for row in left_out[:5]]
-        examples = "; ".join(f"{name} ({why_incomplete(table, chosen, numbers, row)})" for name, row in zip(names, left_out, strict=False))
+        examples = "; ".join(
+            f"{name} ({why_incomplete(table, chosen, numbers, row)})"
+            for name, row in zip(names, left_out, strict=False)
+        )
         if not kept.any():
-            raise InputError(f"{table.title}: every row lacks a number somewhere, as in {examples}. List the columns to use.")
-        note(f"{table.title}: left out {len(left_out):,} of {table.height:,} rows that lack a number, such as {examples}.")
+            raise InputError(
+                f"{table.title}: every row lacks a number somewhere, as in {examples}. List the columns to use."
+            )
+        note(
+            f"{table.title}: left out {len(left_out):,} of {table.height:,} rows that lack a number, such as {examples}."
+        )
     kept[np.arange(table.height) == skip_row] = False
     if (samples or ("columns" if table.is_geo else "rows")) == "rows":
         return Matrix(numbers.values[kept], np.flatnonzero(kept), id_column)

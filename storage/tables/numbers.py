@@ -11,7 +11,25 @@ import pyarrow.compute as pc
 from coversweep.tasks.arrays import Bools, Floats, Ints
 from coversweep.tasks.errors import InputError
 
-MISSING = ["", "-", "--", "–", "—", ".", "..", "...", "?", "na", "n/a", "n.a.", "#n/a", "nan", "null", "none", "missing"]
+MISSING = [
+    "",
+    "-",
+    "--",
+    "–",
+    "—",
+    ".",
+    "..",
+    "...",
+    "?",
+    "na",
+    "n/a",
+    "n.a.",
+    "#n/a",
+    "nan",
+    "null",
+    "none",
+    "missing",
+]
 _UNITS = r"^[$€£]\s*|\s*[%$€£]$"
 _GAPS = "[ '\u2019\u00a0\u202f\u2009]"
 
@@ -41,7 +59,9 @@ class _Readings(NamedTuple):
     @classmethod
     def of(cls, cells: Any) -> "_Readings":
         bare = pc.replace_substring(pc.replace_substring_regex(pc.utf8_trim_whitespace(cells), _UNITS, ""), "−", "-")
-        return cls(bare, _flags(pc.match_substring_regex(bare, _BY_POINT)), _flags(pc.match_substring_regex(bare, _BY_COMMA)))
+        return cls(
+            bare, _flags(pc.match_substring_regex(bare, _BY_POINT)), _flags(pc.match_substring_regex(bare, _BY_COMMA))
+        )
 
 
 def _flags(array: Any) -> Bools:
@@ -75,7 +95,9 @@ class Cells:
         commas = np.full(len(columns), self._decimal == ",")
         for at in np.flatnonzero((marked & by_comma).any(axis=0)):
             own = bare.take(np.arange(self._rows) * len(columns) + at)
-            commas[at] = self._uses_comma(self._names[columns[at]], own, by_point[:, at], by_comma[:, at], marked[:, at], strict)
+            commas[at] = self._uses_comma(
+                self._names[columns[at]], own, by_point[:, at], by_comma[:, at], marked[:, at], strict
+            )
         is_number = np.where(commas, by_comma, by_point)
         if strict:
             self._refuse_some_percentages(cells, bare, is_number, columns)
@@ -90,7 +112,11 @@ class Cells:
     @functools.cached_property
     def _has_commas(self) -> bool:
         content = self._flat.buffers()[2]
-        return content is not None and b"," in content.to_pybytes() and bool(_Readings.of(self._flat.filter(pc.match_substring(self._flat, ","))).by_comma.any())
+        return (
+            content is not None
+            and b"," in content.to_pybytes()
+            and bool(_Readings.of(self._flat.filter(pc.match_substring(self._flat, ","))).by_comma.any())
+        )
 
     @functools.cached_property
     def _marks_in_file(self) -> set[str]:
@@ -102,13 +128,17 @@ class Cells:
         only_point, only_comma = by_point & ~by_comma, by_comma & ~by_point
         if only_point.any() and only_comma.any() and strict and not self._decimal:
             examples = f"{bare[only_point.argmax()].as_py()} and {bare[only_comma.argmax()].as_py()}"
-            raise InputError(f"Column {name!r} has both decimal points and decimal commas ({examples}). Mend it to use one.")
+            raise InputError(
+                f"Column {name!r} has both decimal points and decimal commas ({examples}). Mend it to use one."
+            )
         if self._decimal or only_point.any() or only_comma.any():
             return self._decimal == "," if self._decimal else bool(only_comma.any())
         if len(self._marks_in_file) == 1:
             return "," in self._marks_in_file
         doubtful = bare.filter(marked & by_comma)
-        plainly_points = not (self._marks_in_file or self._delimiter == ";" or pc.any(pc.match_substring(doubtful, ",")).as_py())
+        plainly_points = not (
+            self._marks_in_file or self._delimiter == ";" or pc.any(pc.match_substring(doubtful, ",")).as_py()
+        )
         if strict and not plainly_points:
             raise InputError(
                 f"Column {name!r} holds {doubtful[0].as_py()}, which could have a decimal mark or a thousands separator. "
@@ -121,7 +151,9 @@ class Cells:
         if percent.any():
             nonzero = _flags(pc.match_substring_regex(bare, "[1-9]")).reshape(is_number.shape)
             for at in np.flatnonzero(percent.any(axis=0) & (is_number & nonzero & ~percent).any(axis=0)):
-                raise InputError(f"Column {self._names[columns[at]]!r} has a % sign in some cells only, so its unit is unclear. Write them all one way.")
+                raise InputError(
+                    f"Column {self._names[columns[at]]!r} has a % sign in some cells only, so its unit is unclear. Write them all one way."
+                )
 
 
 def _converted(plain: Any, is_text: Bools) -> Numbers:

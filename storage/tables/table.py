@@ -56,9 +56,14 @@ class Table:
     def text(self, column: int, rows: Ints | None = None) -> list[str]:
         rows = np.arange(self.height) if rows is None else rows
         has_text = self.text_columns[column] >= 0
-        texts = self.cells.take(self.text_columns[column : column + 1], rows).to_pylist() if has_text else [""] * len(rows)
+        texts = (
+            self.cells.take(self.text_columns[column : column + 1], rows).to_pylist() if has_text else [""] * len(rows)
+        )
         if self.typed is not None:
-            texts = [text if np.isnan(value) else grids.as_text(value) for text, value in zip(texts, self.typed[rows, column].tolist(), strict=True)]
+            texts = [
+                text if np.isnan(value) else grids.as_text(value)
+                for text, value in zip(texts, self.typed[rows, column].tolist(), strict=True)
+            ]
         return [text.strip() for text in texts]
 
     def numbers(self, columns: list[int], strict: bool = True) -> Numbers:
@@ -93,7 +98,11 @@ def load_table(source: Any, reading: Reading) -> Table:
     content = read_bytes(path)
     if content.startswith((b"PAR1", b"\x93NUMPY")):
         try:
-            data = pd.read_parquet(io.BytesIO(content)) if content[0] == ord("P") else np.load(io.BytesIO(content), allow_pickle=False)
+            data = (
+                pd.read_parquet(io.BytesIO(content))
+                if content[0] == ord("P")
+                else np.load(io.BytesIO(content), allow_pickle=False)
+            )
         except (ValueError, OSError, EOFError) as error:
             raise InputError(f"{path} cannot be read: {error}") from None
         return _from_frame(data, str(path), reading)
@@ -101,7 +110,12 @@ def load_table(source: Any, reading: Reading) -> Table:
         grid = grids.spreadsheet(content, path, reading.sheet)
         return _from_frame(pd.DataFrame(grid.rows, columns=grid.header, dtype=object), str(path), reading)
     grid = grids.delimited(decode(content, path, reading.encoding), path)
-    cells = Cells(pa.array(list(itertools.chain.from_iterable(grid.rows)), pa.string()), grid.header, grid.delimiter, reading.decimal)
+    cells = Cells(
+        pa.array(list(itertools.chain.from_iterable(grid.rows)), pa.string()),
+        grid.header,
+        grid.delimiter,
+        reading.decimal,
+    )
     return Table(str(path), grid.header, len(grid.rows), cells, np.arange(len(grid.header)), is_geo=grid.is_geo)
 
 
@@ -121,32 +135,50 @@ def _from_frame(data: Any, title: str, reading: Reading) -> Table:
     for place, column in enumerate(np.flatnonzero(~plain)):
         series = frame.iloc[:, column]
         if kinds[column].kind == "f":  # by the decimals that they print as
-            typed[:, column] = series.to_numpy(getattr(kinds[column], "numpy_dtype", kinds[column]), na_value=np.nan).astype(str).astype(float)
+            typed[:, column] = (
+                series.to_numpy(getattr(kinds[column], "numpy_dtype", kinds[column]), na_value=np.nan)
+                .astype(str)
+                .astype(float)
+            )
             continue
         for row, (cell, absent) in enumerate(zip(series.tolist(), series.isna().tolist(), strict=True)):
             if isinstance(cell, int | float):
                 typed[row, column] = cell
             elif not absent:
                 texts[row, place] = str(cell)
-    cells = Cells(pa.array(texts.ravel(), pa.string()), [names[column] for column in np.flatnonzero(~plain)], "", reading.decimal)
+    cells = Cells(
+        pa.array(texts.ravel(), pa.string()), [names[column] for column in np.flatnonzero(~plain)], "", reading.decimal
+    )
     return Table(title, names, len(frame), cells, np.where(plain, -1, np.cumsum(~plain) - 1), typed)
 
 
 def looks_like_ids(table: Table, column: int) -> bool:
     """Whether a column of numbers is a column of names: by its heading, or by leading zeros."""
     words = folded(table.names[column]).replace("_", " ").replace(".", " ").replace(":", " ").split()
-    if not words or "id" in words or words[0] == "unnamed" or words in (["index"], ["sample"], ["probe"], ["gene"], ["name"], ["row"]):
+    if (
+        not words
+        or "id" in words
+        or words[0] == "unnamed"
+        or words in (["index"], ["sample"], ["probe"], ["gene"], ["name"], ["row"])
+    ):
         return True
-    return any(text.isdigit() and len(text) > 1 and text[0] == "0" for text in table.text(column, np.arange(min(table.height, 1000))))
+    return any(
+        text.isdigit() and len(text) > 1 and text[0] == "0"
+        for text in table.text(column, np.arange(min(table.height, 1000)))
+    )
 
 
-def read_table(path: Any, *, decimal: str | None = None, sheet: str | None = None, encoding: str | None = None) -> pd.DataFrame:
+def read_table(
+    path: Any, *, decimal: str | None = None, sheet: str | None = None, encoding: str | None = None
+) -> pd.DataFrame:
     """A file as `rank` and `check` read it. A column is float if each cell is a number or missing, and else text."""
     table = load_table(path, Reading(decimal, sheet, encoding))
     found, numeric = table.survey()
     numeric &= ~found.is_text.any(axis=0)
     numeric[0] &= not looks_like_ids(table, 0)
-    frame = pd.DataFrame(table.numbers(np.flatnonzero(numeric).tolist()).values if numeric.any() else None, index=range(table.height))
+    frame = pd.DataFrame(
+        table.numbers(np.flatnonzero(numeric).tolist()).values if numeric.any() else None, index=range(table.height)
+    )
     frame.columns = [table.names[column] for column in np.flatnonzero(numeric)]
     for column in np.flatnonzero(~numeric).tolist():
         frame.insert(column, table.names[column], table.text(column), allow_duplicates=True)

@@ -17,7 +17,9 @@ from coversweep.tasks.errors import InputError
 
 
 @contextlib.contextmanager
-def distributed_executor(sweep: Sweep, memory_needed: int, client: Any, cluster: ClusterName | None, keys: KeysFolder) -> Iterator[Executor]:
+def distributed_executor(
+    sweep: Sweep, memory_needed: int, client: Any, cluster: ClusterName | None, keys: KeysFolder
+) -> Iterator[Executor]:
     scale: Callable[[float], None] = lambda cpu_seconds: None  # noqa: E731
     with contextlib.ExitStack() as stack:
         if cluster is not None:
@@ -37,13 +39,17 @@ def connected(address: str, keys: KeysFolder) -> Iterator[Any]:
 
     if "@" in address:
         raise InputError("A scheduler's address is tls://HOST:PORT, and holds no credentials.")
-    ours = keys is not None or (address.startswith("tls://") and not dask.config.get("distributed.comm.tls.ca-file", None))
+    ours = keys is not None or (
+        address.startswith("tls://") and not dask.config.get("distributed.comm.tls.ca-file", None)
+    )
     security = read_keys(keys).security() if ours else None
     with quiet_dask():
         try:
             client = Client(address, security=security, timeout=10, set_as_default=False)
         except (OSError, ValueError, RuntimeError) as error:
-            raise InputError(f"No scheduler answers at {address} ({error}). Check the address, and that both sides hold the same keys.") from None
+            raise InputError(
+                f"No scheduler answers at {address} ({error}). Check the address, and that both sides hold the same keys."
+            ) from None
         try:
             yield client
         finally:

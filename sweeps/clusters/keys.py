@@ -23,7 +23,11 @@ class Keys(NamedTuple):
         return "Keys(…)"
 
     def security(self) -> Security:
-        roles = {f"tls_{role}_{part}": value for role in ("client", "scheduler", "worker") for part, value in zip(("cert", "key"), self, strict=True)}
+        roles = {
+            f"tls_{role}_{part}": value
+            for role in ("client", "scheduler", "worker")
+            for part, value in zip(("cert", "key"), self, strict=True)
+        }
         return Security(require_encryption=True, tls_ca_file=self.certificate, **roles)
 
 
@@ -44,7 +48,9 @@ def write_keys(folder: KeysFolder) -> Keys:
     try:
         path.mkdir(mode=0o700, parents=True, exist_ok=True)
         for name, content in zip(_FILES, keys, strict=True):
-            with open(path / name, "x", encoding="ascii", opener=lambda file, flags: os.open(file, flags, 0o600)) as file:
+            with open(
+                path / name, "x", encoding="ascii", opener=lambda file, flags: os.open(file, flags, 0o600)
+            ) as file:
                 file.write(content)
     except FileExistsError:
         raise InputError(f"{path} already holds keys. Use them, or delete them first.") from None
@@ -56,7 +62,9 @@ def write_keys(folder: KeysFolder) -> Keys:
 def read_keys(folder: KeysFolder) -> Keys:
     certificate, key = (keys_folder(folder) / name for name in _FILES)
     if not (os.access(certificate, os.R_OK) and os.access(key, os.R_OK)):
-        raise InputError(f"{key.parent} holds no keys that you can read. Make them with `coversweep keys`, or name their folder with --keys.")
+        raise InputError(
+            f"{key.parent} holds no keys that you can read. Make them with `coversweep keys`, or name their folder with --keys."
+        )
     if key.stat().st_mode & 0o077:
         raise InputError(f"Others can read {key}, and could run code on your cluster. Run: chmod 600 {key}")
     return Keys(str(certificate), str(key))

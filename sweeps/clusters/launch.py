@@ -34,7 +34,9 @@ def started(cluster: Cluster) -> Iterator[tuple[Any, Scale]]:
         except (RuntimeError, OSError, ValueError) as error:
             if isinstance(error, InputError | RunError):
                 raise
-            raise InputError(f"The cluster cannot start: {error}. Check host, interface and port in its file.") from None
+            raise InputError(
+                f"The cluster cannot start: {error}. Check host, interface and port in its file."
+            ) from None
         yield stack.enter_context(Client(dask_cluster, set_as_default=False)), _now_and_then(scale)
 
 
@@ -56,13 +58,17 @@ def _queued(cluster: Cluster, stack: contextlib.ExitStack) -> tuple[Any, Scale]:
     except ImportError:
         raise missing_extra("A queue cluster", "cluster") from None
     if not shutil.which(_SUBMITTERS[cluster.kind]):
-        raise InputError(f"{_SUBMITTERS[cluster.kind]} is not on the PATH. Run this on a machine that can submit {cluster.kind} jobs.")
+        raise InputError(
+            f"{_SUBMITTERS[cluster.kind]} is not on the PATH. Run this on a machine that can submit {cluster.kind} jobs."
+        )
     folder = Path(cluster.folder).expanduser().absolute()
     folder.mkdir(parents=True, exist_ok=True)
     keys = write_keys(stack.enter_context(tempfile.TemporaryDirectory(prefix="keys-", dir=folder)))
     kind, options = getattr(dask_jobqueue, f"{cluster.kind.upper()}Cluster"), queue_options(cluster, folder)
     scheduler = scheduler_options(cluster.host, cluster.interface, cluster.port)
-    queue = stack.enter_context(kind(security=keys.security(), protocol="tls://", scheduler_options=scheduler, silence_logs=False, **options))
+    queue = stack.enter_context(
+        kind(security=keys.security(), protocol="tls://", scheduler_options=scheduler, silence_logs=False, **options)
+    )
     note(f"Submitting up to {cluster.jobs} {cluster.kind} jobs. Their logs go to {folder}.")
 
     async def settled() -> None:
@@ -75,7 +81,9 @@ def _queued(cluster: Cluster, stack: contextlib.ExitStack) -> tuple[Any, Scale]:
         try:
             queue.sync(settled)
         except RuntimeError as error:
-            raise RunError(f"The queue refused a job: {str(error).rpartition('stderr:')[2].strip()} Mend the cluster file.") from None
+            raise RunError(
+                f"The queue refused a job: {str(error).rpartition('stderr:')[2].strip()} Mend the cluster file."
+            ) from None
 
     return queue, scale
 
@@ -104,9 +112,23 @@ def _hosted(cluster: Cluster, stack: contextlib.ExitStack) -> tuple[Any, Scale]:
     options = scheduler_options(cluster.host or ("127.0.0.1" if here else None), cluster.interface, cluster.port)
     scheduler = {"cls": Scheduler, "options": options | {"security": keys.security()}}
     dask_cluster = stack.enter_context(SpecCluster(scheduler=scheduler, security=keys.security(), silence_logs=False))
-    worker = [cluster.python, "-P", "-m", "coversweep", "worker", dask_cluster.scheduler_address, "--keys", "-", "--threads", str(cluster.cores)]
+    worker = [
+        cluster.python,
+        "-P",
+        "-m",
+        "coversweep",
+        "worker",
+        dask_cluster.scheduler_address,
+        "--keys",
+        "-",
+        "--threads",
+        str(cluster.cores),
+    ]
     worker += ["--memory", cluster.memory] if cluster.memory else []
-    remote = [[*cluster.ssh, "-o", "BatchMode=yes", "-o", "ServerAliveInterval=15", host, shlex.join(worker)] for host in cluster.hosts]
+    remote = [
+        [*cluster.ssh, "-o", "BatchMode=yes", "-o", "ServerAliveInterval=15", host, shlex.join(worker)]
+        for host in cluster.hosts
+    ]
     processes = stack.enter_context(contextlib.closing(_Processes([worker] * cluster.jobs if here else remote, keys)))
     return dask_cluster, lambda cpu_seconds: processes.keep_running(anyone_working=bool(dask_cluster.observed))
 
@@ -130,7 +152,9 @@ class _Processes:
         self._anyone_worked |= anyone_working
         ended = [at for at, process in enumerate(self._running) if process.poll() is not None]
         if not self._anyone_worked and len(ended) == len(self._running):
-            raise RunError("No worker could be started; the lines above say why. Check hosts and python in the cluster file.")
+            raise RunError(
+                "No worker could be started; the lines above say why. Check hosts and python in the cluster file."
+            )
         for at in ended if self._anyone_worked else ():
             self._restarts[at] += 1
             if self._restarts[at].bit_count() == 1:  # ever less often, for a host that stays down

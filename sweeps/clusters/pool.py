@@ -177,13 +177,20 @@ class Pool(Executor):
         self._next_review = now + 1
         if self._refusals and not self._workers and not self._roster.is_vetting and self._events.empty():
             address, reason = next(iter(self._refusals.items()))
-            raise InputError(f"Every worker was refused, such as {address}: {reason}. Give the workers the driver's environment.")
+            raise InputError(
+                f"Every worker was refused, such as {address}: {reason}. Give the workers the driver's environment."
+            )
         if not self._workers and now > self._next_note:
             note("Waiting for workers to join.")
             self._next_note = now + 600
         idle = [address for address, worker in self._workers.items() if not worker.jobs]
         limit = now - max(_OVERDUE_SECONDS, 10 * self.task_seconds)
-        overdue = {job for worker in self._workers.values() for job in worker.jobs if job.started < limit and len(job.attempts) < 3}
+        overdue = {
+            job
+            for worker in self._workers.values()
+            for job in worker.jobs
+            if job.started < limit and len(job.attempts) < 3
+        }
         for address, job in zip(idle, overdue, strict=False):
             self._start(job, address)
 

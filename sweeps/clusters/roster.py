@@ -53,7 +53,9 @@ class Roster:
         try:
             while self._client.status == "running":
                 present = await asyncio.wait_for(self._client.nthreads(), _SCHEDULER_PATIENCE)
-                for address in [address for address in self._vettings if address not in present or address in self.to_vet_again]:
+                for address in [
+                    address for address in self._vettings if address not in present or address in self.to_vet_again
+                ]:
                     self._vettings.pop(address).cancel()
                     self.to_vet_again.discard(address)
                     self._tell(Left(address))
@@ -86,4 +88,6 @@ class Roster:
 
     async def release(self, addresses: list[str]) -> None:
         with contextlib.suppress(Exception):  # a worker that is gone needs no releasing
-            await asyncio.wait_for(self._client.run(on_worker.release, self.run, workers=addresses, on_error="ignore"), 3)
+            await asyncio.wait_for(
+                self._client.run(on_worker.release, self.run, workers=addresses, on_error="ignore"), 3
+            )

@@ -20,7 +20,13 @@ LOOPBACK_HTTP = "127.0.0.1:0"  # Dask always serves plain HTTP somewhere
 
 def scheduler_options(host: str | None, interface: str | None, port: int) -> dict[str, Any]:
     where = {"host": host} if host else {"interface": interface} if interface else {}
-    return where | {"port": port, "protocol": "tls://", "dashboard": False, "dashboard_address": LOOPBACK_HTTP, "worker_ttl": "60s"}
+    return where | {
+        "port": port,
+        "protocol": "tls://",
+        "dashboard": False,
+        "dashboard_address": LOOPBACK_HTTP,
+        "worker_ttl": "60s",
+    }
 
 
 def serve_scheduler(host: str | None, port: int, keys: Keys) -> None:
@@ -42,8 +48,15 @@ def serve_worker(address: str, keys: Keys, threads: int, memory: str | None, pat
 
     async def serve() -> None:
         while True:
-            options = {"nthreads": threads, "memory_limit": memory or "auto", "dashboard": False, "dashboard_address": LOOPBACK_HTTP}
-            async with Nanny(address, security=keys.security(), death_timeout=patience, silence_logs=40, **options) as nanny:
+            options = {
+                "nthreads": threads,
+                "memory_limit": memory or "auto",
+                "dashboard": False,
+                "dashboard_address": LOOPBACK_HTTP,
+            }
+            async with Nanny(
+                address, security=keys.security(), death_timeout=patience, silence_logs=40, **options
+            ) as nanny:
                 note(f"Working for {address} as {nanny.worker_address}.")
                 await nanny.finished()
             await asyncio.sleep(1)

@@ -74,7 +74,9 @@ def _answer(request: Request, connection: Connection) -> None:
 def _with_unseeded_parts(estimator: Any) -> tuple[Any, list[Any]]:
     parameters = estimator.get_params(deep=True) if hasattr(estimator, "get_params") else vars(estimator)
     unseeded = [name for name, value in parameters.items() if name.split("__")[-1] == "random_state" and value is None]
-    return estimator, [parameters.get(name.removesuffix("random_state").removesuffix("__"), estimator) for name in unseeded]
+    return estimator, [
+        parameters.get(name.removesuffix("random_state").removesuffix("__"), estimator) for name in unseeded
+    ]
 
 
 def _fit(template: tuple[Any, list[Any]], request: Request, index: int, seed: int) -> Answer:

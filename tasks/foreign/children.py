@@ -66,7 +66,9 @@ def fits(request: Request, timeout: float) -> list[tuple[Status, Answer]]:
                 return [(Status.RAISED, Answer(error=problem))] * len(request.seeds)
             for _ in request.seeds:
                 answer = Answer(*pickle.loads(child.receive(timeout)))
-                status = Status.RAISED if answer.error else Status.FINISHED if answer.converged else Status.OUT_OF_BUDGET
+                status = (
+                    Status.RAISED if answer.error else Status.FINISHED if answer.converged else Status.OUT_OF_BUDGET
+                )
                 answers.append((status, answer))
         except TimeoutError:
             child.kill()

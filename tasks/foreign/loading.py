@@ -69,7 +69,9 @@ def packed(estimator: Any) -> dict[str, Any]:
     import sklearn
 
     fingerprint = Fingerprint(estimator)
-    by_value = [module for module in fingerprint.modules if module.__name__ not in cloudpickle.list_registry_pickle_by_value()]
+    by_value = [
+        module for module in fingerprint.modules if module.__name__ not in cloudpickle.list_registry_pickle_by_value()
+    ]
     try:
         for module in by_value:
             cloudpickle.register_pickle_by_value(module)
@@ -80,7 +82,9 @@ def packed(estimator: Any) -> dict[str, Any]:
         for module in by_value:
             cloudpickle.unregister_pickle_by_value(module)
     with sklearn.config_context(print_changed_only=True):
-        shown = repr(estimator) if hasattr(estimator, "get_params") else f"{type(estimator).__name__}({vars(estimator)})"
+        shown = (
+            repr(estimator) if hasattr(estimator, "get_params") else f"{type(estimator).__name__}({vars(estimator)})"
+        )
     description = re.sub(r" at 0x[0-9a-f]+", "", " ".join(shown.split()))[:1000]
     name = f"{type(estimator).__module__}.{type(estimator).__qualname__}"
     return {"class_name": name, "description": description, "code": fingerprint.digest, "payload": payload}

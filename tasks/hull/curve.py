@@ -34,7 +34,9 @@ class Field(NamedTuple):
 
 
 def join(*fields: Field) -> Field:
-    return Field(np.concatenate([field.arrivals for field in fields]), np.concatenate([field.points for field in fields]))
+    return Field(
+        np.concatenate([field.arrivals for field in fields]), np.concatenate([field.points for field in fields])
+    )
 
 
 def draw(batch: Batch, start: int, stop: int) -> Field:
@@ -48,7 +50,9 @@ def curve_steps(batch: Batch) -> Steps:
         yield from _count(Once(Call(_drawn_contest, batch, largest)), batch, batch.sizes, batch.sizes, 1.0)
         return
     hulls: list[Field] = []
-    stops = [sieve.FIRST_POINTS * sieve.GROWTH**k for k in range(8) if 8 * sieve.FIRST_POINTS * sieve.GROWTH**k < largest]
+    stops = [
+        sieve.FIRST_POINTS * sieve.GROWTH**k for k in range(8) if 8 * sieve.FIRST_POINTS * sieve.GROWTH**k < largest
+    ]
     for start, stop in itertools.pairwise([0, *(stops or [sieve.FIRST_POINTS]), largest]):
         sizes = np.append(batch.sizes[(batch.sizes > start) & (batch.sizes < stop)], stop)
         share = (stop - start) / largest
@@ -58,7 +62,9 @@ def curve_steps(batch: Batch) -> Steps:
         if field.points.size > MOST_VALUES:
             (field,) = yield Round([Call(_merge, sizes, field)])
         contest = Once(Call(Contest, field.points))
-        hulls.append(field.take((yield from _count(contest, batch, sizes, np.searchsorted(field.arrivals, sizes), 0.3 * share))))
+        hulls.append(
+            field.take((yield from _count(contest, batch, sizes, np.searchsorted(field.arrivals, sizes), 0.3 * share)))
+        )
 
 
 def _count(contest: Once, batch: Batch, sizes: Ints, rows_at: Ints, share: float) -> Steps:
@@ -87,7 +93,9 @@ def _count_piece(shared: Once, sizes: Ints, start: int, stop: int, piece: int, p
     contest: Contest = shared.get()
     rows = np.array_split(contest.in_portable_order(start, stop), pieces)[piece]
     results = contest.settle(contest.in_search_order(rows), sizes)
-    return separable_counts(contest, results, sizes), _with_twins(contest, results.rows[results.lifetimes == len(sizes)])
+    return separable_counts(contest, results, sizes), _with_twins(
+        contest, results.rows[results.lifetimes == len(sizes)]
+    )
 
 
 def separable_counts(contest: Contest, results: Results, sizes: Ints) -> Ints:

@@ -80,7 +80,9 @@ class Extremes:
         for row in np.flatnonzero(~self.separable).tolist():
             shares = {row: Fraction(1)} | self.witness(row)
             mixture = dict(enumerate(shares.values()))
-            if not rational.mixtures_meet(self._points[list(shares)], np.arange(len(shares)) == 0, mixture, self.nonnegative):
+            if not rational.mixtures_meet(
+                self._points[list(shares)], np.arange(len(shares)) == 0, mixture, self.nonnegative
+            ):
                 return False
         return True
 
@@ -121,7 +123,9 @@ def _settle_all(contest: Contest, workers: int) -> Results:
     finally:
         pool.shutdown(cancel_futures=True)
     width = max(part.members.shape[1] for part in parts)
-    members = [np.pad(part.members, ((0, 0), (0, width - part.members.shape[1])), constant_values=ABSENT) for part in parts]
+    members = [
+        np.pad(part.members, ((0, 0), (0, width - part.members.shape[1])), constant_values=ABSENT) for part in parts
+    ]
     return Results(
         rows,
         np.concatenate([part.lifetimes for part in parts]),

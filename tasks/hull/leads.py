@@ -55,5 +55,7 @@ def strictly_first(
     doubtful = ~first & ~(leads < -errors) & np.isfinite(weights).all(axis=-1) & weights.any(axis=-1)
     for *trial, subject in np.argwhere(doubtful).tolist():
         exact = (exact_weights or {}).get(int(rows[subject]), weights[*trial, subject].tolist())
-        first[*trial, subject] = rational.separates(points[*trial, ...], np.arange(points.shape[-2]) == rows[subject], exact)
+        first[*trial, subject] = rational.separates(
+            points[*trial, ...], np.arange(points.shape[-2]) == rows[subject], exact
+        )
     return first

@@ -47,7 +47,9 @@ def probing_steps(batch: Batch, probes: int) -> Steps:
 
 def _estimate(sizes: Ints, hits: Ints, probes: int) -> Settled:
     tested = np.minimum(sizes, probes)[:, None]
-    return Settled(sizes, Outcomes.finished(fsep=hits[:, None] * (sizes[:, None] / tested), hits=hits[:, None], probes=tested))
+    return Settled(
+        sizes, Outcomes.finished(fsep=hits[:, None] * (sizes[:, None] / tested), hits=hits[:, None], probes=tested)
+    )
 
 
 def _open(batch: Batch, probes: int, head: int, early: Ints) -> tuple[Field, Ints, Probes]:
@@ -71,7 +73,10 @@ def _extend(batch: Batch, field: Field, pending: Probes, head: int, start: int, 
     safe, share = [pending.take(np.arange(0))], (stop - start) / int(batch.sizes[-1])
     while len(pending.rows):
         subjects, known = field.points[pending.rows], field.arrivals[head:]
-        calls = [Call(_challenge, batch, subjects, pending.weights, known, *edges) for edges in spans(start, stop, 16 * BLOCK)]
+        calls = [
+            Call(_challenge, batch, subjects, pending.weights, known, *edges)
+            for edges in spans(start, stop, 16 * BLOCK)
+        ]
         found = yield Round(calls, share / 2)
         challenged = np.any([challenged for _, challenged in found], axis=0)
         safe.append(pending.take(np.flatnonzero(~challenged)))
@@ -83,7 +88,9 @@ def _extend(batch: Batch, field: Field, pending: Probes, head: int, start: int, 
     return field, Probes(np.concatenate([some.rows for some in safe]), np.concatenate([some.weights for some in safe]))
 
 
-def _challenge(batch: Batch, subjects: Floats, weights: Floats, known: Ints, start: int, stop: int) -> tuple[Field, Ints]:
+def _challenge(
+    batch: Batch, subjects: Floats, weights: Floats, known: Ints, start: int, stop: int
+) -> tuple[Field, Ints]:
     """From each block, every probe's strongest new rival unless it is provably beaten; and which probes had one."""
     rivals, challenged = [], np.zeros(len(subjects), np.int8)
     for edges in spans(start, stop, BLOCK):

@@ -32,7 +32,9 @@ def new_active_set(dimension: int, constraints: int) -> ActiveSet:
     width, most = padded(dimension), min(dimension, constraints) + 1
     rows = aligned(3 + 2 * most, width)
     normals, duals = rows[3 : 3 + most], rows[3 + most :]
-    return ActiveSet(rows[0], rows[1], rows[2], np.zeros(most), normals, duals, np.zeros(most), np.zeros(most, np.int64))
+    return ActiveSet(
+        rows[0], rows[1], rows[2], np.zeros(most), normals, duals, np.zeros(most), np.zeros(most, np.int64)
+    )
 
 
 @step

@@ -37,7 +37,9 @@ def margin_separation(
                     break
                 continue
             for j in range(0, d, LANES):
-                store(active.entering, j, (load_unpadded(points[positive], j) - load_unpadded(points[negative], j)) * unit)
+                store(
+                    active.entering, j, (load_unpadded(points[positive], j) - load_unpadded(points[negative], j)) * unit
+                )
             if not dot(active.entering, active.weights) < 1 - 1e-9:
                 break
             count, holds = enforce(active, count, positive * len(points) + negative, d)

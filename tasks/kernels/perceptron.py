@@ -17,7 +17,9 @@ def train_perceptrons(X: Floats, y: Floats, epochs: int) -> tuple[Floats, Bools]
     scores, converged = np.empty((samples, points)), np.empty(samples, bool)
     if points < min(6 * d + 96, _GRAM_POINTS):
         gram = aligned(padded(points, GROUP) + 1, padded(points, STRIP))
-        gram_perceptron(X, y, epochs, new_strips(points, d + 1), gram[:-1], gram[-1, : padded(points)], scores, converged)
+        gram_perceptron(
+            X, y, epochs, new_strips(points, d + 1), gram[:-1], gram[-1, : padded(points)], scores, converged
+        )
     else:
         rows = aligned(points + 1, padded(d + 1))
         primal_perceptron(X, y, epochs, rows[:-1], rows[-1], scores, converged)

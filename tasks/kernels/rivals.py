@@ -152,7 +152,11 @@ def _descend(
             lane = first_lane(suspects & (scores >= score))
             suspects ^= 1 << lane
             position = node * PANEL + lane
-            if position == subject or tree.rows[position] >= size or _provably_behind(tree, subject, position, active.weights, length):
+            if (
+                position == subject
+                or tree.rows[position] >= size
+                or _provably_behind(tree, subject, position, active.weights, length)
+            ):
                 continue
             if _constrain(tree, subject, position, active) < 0.5:
                 _remember(tree, position, lookout.latest)

@@ -23,7 +23,14 @@ def alpha_weights(X: Floats, subjects: Ints, differences: bool, epochs: int) -> 
 
 @kernel
 def alpha_perceptron(
-    X: Floats, subjects: Ints, differences: bool, epochs: int, rows: Floats, learned: Floats, weights: Floats, used: Ints
+    X: Floats,
+    subjects: Ints,
+    differences: bool,
+    epochs: int,
+    rows: Floats,
+    learned: Floats,
+    weights: Floats,
+    used: Ints,
 ) -> None:
     for trial in range(len(X)):
         for index, subject in enumerate(subjects):

@@ -24,7 +24,9 @@ def standardized(X: Floats) -> Floats:
 
 
 @kernel
-def grading(scores: Floats, y: Floats, threshold: float, ranked: Floats, separated: Array, errors: Ints, auc: Array) -> None:
+def grading(
+    scores: Floats, y: Floats, threshold: float, ranked: Floats, separated: Array, errors: Ints, auc: Array
+) -> None:
     for sample in range(len(y)):
         positives, wrong, finite = 0, 0, True
         for i in range(y.shape[1]):

@@ -53,7 +53,11 @@ class _Emitter:
         """Where `array[index]` lies, for the first two arguments."""
         array, index = self.kinds[:2]
         many = isinstance(index, types.BaseTuple)
-        parts = zip(cgutils.unpack_tuple(self.ir, self.values[1]), index, strict=True) if many else [(self.values[1], index)]
+        parts = (
+            zip(cgutils.unpack_tuple(self.ir, self.values[1]), index, strict=True)
+            if many
+            else [(self.values[1], index)]
+        )
         indices = [self.context.cast(self.ir, value, given, types.intp) for value, given in parts]
         fields = self.context.make_array(array)(self.context, self.ir, self.values[0])
         item = cgutils.get_item_pointer(self.context, self.ir, array, fields, indices)

@@ -8,7 +8,15 @@ from coversweep.tasks.arrays import LANES, PANEL, ROUNDOFF, Bools, Floats, Ints,
 from coversweep.tasks.kernels.active_set import ActiveSet, enforce, new_active_set
 from coversweep.tasks.kernels.dependence import Dependence, new_dependence, proves_dependence
 from coversweep.tasks.kernels.jit import inline, kernel, step
-from coversweep.tasks.kernels.rows import bounded_score, dot, fill, lanes_below, load_unpadded, panel_scores, set_multiple
+from coversweep.tasks.kernels.rows import (
+    bounded_score,
+    dot,
+    fill,
+    lanes_below,
+    load_unpadded,
+    panel_scores,
+    set_multiple,
+)
 from coversweep.tasks.kernels.simd import first_lane, fma, larger, largest, load, magnitude, select, splat, store, total
 
 _SEPARATED, _CONFLICT, _UNDECIDED = range(3)
@@ -155,7 +163,9 @@ def _worst_row(steering: Steering, weights: Floats, start: int, stop: int) -> in
         steering.weights[j] = -weights[j]
     worst, deficit = -1, np.float32(-_COMFORTABLE)
     for first in range(start, stop, PANEL):
-        deficits = select(lanes_below(stop - first), panel_scores(steering.panels, first // PANEL, steering.weights), -np.inf)
+        deficits = select(
+            lanes_below(stop - first), panel_scores(steering.panels, first // PANEL, steering.weights), -np.inf
+        )
         if deficits > deficit:
             deficit = largest(larger(deficits, deficit))
             worst = first + first_lane(deficits >= deficit)

@@ -45,11 +45,15 @@ class CoverObserver(Observer):
     def observe(self, batch: Batch) -> Outcomes:
         largest = int(batch.sizes[-1])
         if batch.labels != "exhaustive":
-            return Outcomes.join([self.judge(part.samples(largest), batch.sizes) for part in batch.parts(largest)], "trial")
+            return Outcomes.join(
+                [self.judge(part.samples(largest), batch.sizes) for part in batch.parts(largest)], "trial"
+            )
         trials = []
         for part in batch.parts(largest):
             for trial, points in zip(part.trials, part.points(largest), strict=True):
-                trials.append(self.count_labelings(Samples(points[None], np.empty(0), batch.seed, np.array([trial])), batch.sizes))
+                trials.append(
+                    self.count_labelings(Samples(points[None], np.empty(0), batch.seed, np.array([trial])), batch.sizes)
+                )
         return Outcomes.join(trials, "trial")
 
     def count_labelings(self, unlabelled: Samples, sizes: Ints) -> Outcomes:

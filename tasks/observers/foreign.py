@@ -44,7 +44,9 @@ class ForeignClassifier(Foreign, TrainedObserver):
         labels, seeds, threshold, reasons = (samples.y > 0).astype(int), self._seeds(samples), 0.0, []
         waiting = np.flatnonzero(np.ptp(labels, axis=1))  # one class counts as separated without a fit
         while len(waiting):
-            answers = fits(Request(self.payload, samples.X[waiting], labels[waiting], seeds[waiting].tolist()), self.timeout)
+            answers = fits(
+                Request(self.payload, samples.X[waiting], labels[waiting], seeds[waiting].tolist()), self.timeout
+            )
             for sample, (status[sample], answer) in zip(waiting, answers, strict=False):
                 if answer.error:
                     reasons.append(answer.error)
@@ -65,7 +67,9 @@ class ForeignRowLearner(Foreign, RowLearner):
         weights, epochs = np.zeros(samples.X.shape), np.full(samples.y.shape, np.nan)
         status, reasons = np.zeros(len(weights), np.int8), []
         for trial, seed in enumerate(self._seeds(samples).tolist() if len(subjects) > 1 else []):
-            answers = fits(Request(self.payload, samples.X[trial : trial + 1], None, [seed] * len(subjects)), self.timeout)
+            answers = fits(
+                Request(self.payload, samples.X[trial : trial + 1], None, [seed] * len(subjects)), self.timeout
+            )
             status[trial], worst = max(answers, key=lambda pair: pair[0])
             if worst.error:
                 reasons.append(worst.error)

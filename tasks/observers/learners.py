@@ -59,7 +59,9 @@ class AlphaPerceptron(RowLearner):
     def learn(self, samples: Samples, subjects: Ints) -> Learned:
         from coversweep.tasks.kernels.row_learners import alpha_weights
 
-        return _within_budget(*alpha_weights(samples.X, subjects, self.input == "differences", self.epochs), self.epochs)
+        return _within_budget(
+            *alpha_weights(samples.X, subjects, self.input == "differences", self.epochs), self.epochs
+        )
 
     def seconds(self, size: int, d: int) -> float:
         return 1e-6 + size * size * (4 + 0.5 * self.epochs) * (2e-9 + 1e-10 * d)
