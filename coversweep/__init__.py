@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from coversweep.questions.sufficiency import check as check
     from coversweep.reporting import plots as plots
     from coversweep.reporting.report import report as report
+    from coversweep.reporting.reproduction import reproduce as reproduce
     from coversweep.storage.cube import open_cube as open_cube
     from coversweep.storage.query.comparison import compare as compare
     from coversweep.storage.query.complexity import complexity as complexity
@@ -42,6 +43,7 @@ _HOMES = {
     "questions.sufficiency": ["check"],
     "reporting.plots": ["plots"],
     "reporting.report": ["report"],
+    "reporting.reproduction": ["reproduce"],
     "storage.cube": ["open_cube"],
     "storage.query.comparison": ["compare"],
     "storage.query.complexity": ["complexity"],

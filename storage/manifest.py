@@ -104,7 +104,7 @@ class Manifest:
             yield from _changes(key, getattr(self, key), getattr(wanted, key))
         if self.points.get("sha256") != wanted.points.get("sha256") and self.points["kind"] == wanted.points["kind"]:
             shapes = [" × ".join(map(str, manifest.points["shape"])) for manifest in (self, wanted)]
-            yield f"points: the data have changed (the store's were {shapes[0]}; these are {shapes[1]}, with another hash)"
+            yield f"points: the data have changed (the store's were {shapes[0]}; these are {shapes[1]})"
         else:
             yield from _changes("points", self.points, wanted.points)
         if self.numpy_streams != wanted.numpy_streams:

@@ -120,7 +120,8 @@ class _Lease:
         holder, tag = self._read()
         if holder.get("host") != socket.gethostname() or psutil.pid_exists(holder["pid"]):
             note(
-                f"{bucket} has a lease from {holder.get('host')}. Waiting up to {LEASE_SECONDS:g} s to see if it is alive."
+                f"{bucket} has a lease from {holder.get('host')}. "
+                f"Waiting up to {LEASE_SECONDS:g} s to see if it is alive."
             )
             deadline = time.monotonic() + LEASE_SECONDS
             while time.monotonic() < deadline and self._read()[1] == tag:

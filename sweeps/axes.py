@@ -18,7 +18,7 @@ def numbers(key: str, axis: Any) -> list[Fraction]:
     """Exact values, so that a half rounds the same way wherever it comes from."""
     if isinstance(axis, Mapping):
         return _spanned(key, axis)
-    if isinstance(axis, Iterable) and not isinstance(axis, str) and getattr(axis, "ndim", 1):
+    if isinstance(axis, Iterable) and not isinstance(axis, str) and getattr(axis, "ndim", 1) > 0:
         axis = axis if hasattr(axis, "__len__") else list(axis)
         _limit(key, len(axis))
         return [_number(key, value) for value in axis]

@@ -31,7 +31,7 @@ def graph_of(
     call: Call, node: Callable[[Call], Any] = lambda call: partial(run_node, call)
 ) -> tuple[dict[str, Any], str]:
     """A task for each call in the tree, and the key of its root. Arguments that are calls must come last."""
-    graph, inputs = {}, []
+    graph, inputs = dict[str, Any](), []
     for argument in call.arguments:
         if isinstance(argument, Call):
             below, key = graph_of(argument, node)

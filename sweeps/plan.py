@@ -52,7 +52,8 @@ class Plan:
         if memory is not None and self.memory_bytes > memory:
             raise InputError(
                 f"{self.hungriest} needs about {size_in_bytes(self.memory_bytes)} of memory, and a worker has "
-                f"{size_in_bytes(memory)}. Lower the size or d (for Fsep, use the `sampled` observer), or use larger machines."
+                f"{size_in_bytes(memory)}. Lower the size or d (for Fsep, use the `sampled` observer), or use "
+                "larger machines."
             )
         if disk is not None and self.disk_bytes > disk:
             raise InputError(
@@ -62,11 +63,8 @@ class Plan:
 
 
 def duration(seconds: float) -> str:
-    unit, name = next(
-        pair
-        for pair in ((31_557_600, "years"), (86_400, "days"), (3600, "h"), (60, "min"), (1, "s"))
-        if seconds >= 2 * pair[0] or pair[0] == 1
-    )
+    units = {"years": 31_557_600, "days": 86_400, "h": 3600, "min": 60}
+    name, unit = next(((name, unit) for name, unit in units.items() if seconds >= 2 * unit), ("s", 1))
     return f"{seconds / unit:,.{int(seconds / unit < 10)}f} {name}"
 
 

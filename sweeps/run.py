@@ -105,7 +105,8 @@ class Session:
         for label, reasons in self.failures.items():
             if label not in self.given_up:
                 note(
-                    f"{label}: {reasons.total():,} trials failed, and the next run retries them. Most often: {reasons.most_common(1)[0][0]}"
+                    f"{label}: {reasons.total():,} trials failed, and the next run retries them. Most often: "
+                    f"{reasons.most_common(1)[0][0]}"
                 )
         if self.given_up:
             raise RunError(

@@ -96,7 +96,7 @@ def _parsed(given: Mapping[str, Any], folder: Path, find_sizes: bool) -> Sweep:
     entries = parse_observers(keys.observers, keys.experiment, folder)
     source, record = parse_points(keys.points, folder), plain(given)
     if isinstance(source, RealData):
-        _check_fit(cells, *source.values.shape, "N" if keys.experiment == "cover" else "M")
+        _check_fit(cells, len(source.values), source.values.shape[1], "N" if keys.experiment == "cover" else "M")
         if isinstance(keys.points, Mapping):
             record["points"]["file"] = str(folder / Path(keys.points["file"]).expanduser())
     return Sweep(
@@ -164,5 +164,6 @@ def _check_fit(cells: dict[int, list[int]], samples: int, features: int, size_na
         turned = ' If the table is the other way round, set points.samples to "columns" or "rows".'
         raise InputError(
             f"{key} reaches {asked:,}, but the data have {samples:,} samples of {features:,} features, "
-            f"and a trial draws without replacement. Lower {key}.{turned * (largest <= features and max(cells) <= samples)}"
+            "and a trial draws without replacement. Lower "
+            f"{key}.{turned * (largest <= features and max(cells) <= samples)}"
         )

@@ -42,7 +42,7 @@ def as_points(X: ArrayLike) -> Floats:
         if given.dtype.kind in "cmMV":
             raise TypeError(f"it holds {given.dtype} values")
         narrow = given.dtype.kind == "f" and given.dtype.itemsize < 8
-        points = np.require(given.astype(str) if narrow else given, np.float64, "CWE")
+        points = np.require(given.astype(str) if narrow else given, np.float64, ["C", "W", "E"])
     except (TypeError, ValueError, OverflowError) as error:
         raise InputError(f"X must hold real numbers in rows of equal length, but {error}.") from None
     if points.ndim != 2 or points.size == 0:
@@ -51,7 +51,7 @@ def as_points(X: ArrayLike) -> Floats:
             "For one feature, pass X.reshape(-1, 1)."
         )
     if np.ma.is_masked(X):
-        points = np.where(np.ma.getmaskarray(X), np.nan, points)
+        points = np.where(np.ma.getmaskarray(np.ma.asarray(X)), np.nan, points)
     if not (finite := np.isfinite(points)).all():
         row, column = np.argwhere(~finite)[0]
         raise InputError(f"X holds {points[row, column]} in row {row}, column {column}. Remove or mend that row.")

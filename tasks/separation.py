@@ -69,7 +69,9 @@ class Separation:
             return not self.separable and rational.mixtures_meet(self._points, self._is_positive, mixture)
         if self.weights is None or self.bias is None:
             return False
-        return self.separable and _plane_separates(self._points, self._is_positive, np.append(self.weights, self.bias))
+        return self.separable and _plane_separates(
+            self._points, self._is_positive, np.array([*self.weights, self.bias])
+        )
 
 
 def separate(X: ArrayLike, y: ArrayLike) -> Separation:

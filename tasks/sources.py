@@ -115,7 +115,7 @@ class RealData(Source):
     received: ClassVar[dict[str, "RealData"]] = {}
 
     def __init__(self, values: Floats) -> None:
-        self.values = np.require(values, np.float64, "CW")
+        self.values = np.require(values, np.float64, ["C", "W"])
         self.means = self.values.mean(axis=0)
         self.digest = hashlib.sha256(self.values + 0.0).hexdigest()
 

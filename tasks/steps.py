@@ -44,7 +44,7 @@ class Once:
     @classmethod
     def _receive(cls, call: Call, token: str) -> "Once":
         with cls._receiving:
-            cls.received[token] = cls.received.pop(token, None) or cls(call, token)
+            cls.received[token] = cls.received.pop(token) if token in cls.received else cls(call, token)
             while len(cls.received) > 2:
                 del cls.received[next(iter(cls.received))]
             return cls.received[token]
@@ -69,7 +69,7 @@ Steps: TypeAlias = Generator[Round | Settled, Any, Any]
 
 def run_here(steps: Steps) -> Outcomes:
     """Run a trial in this thread."""
-    settled, results = [], None
+    settled, results = list[Outcomes](), None
     while True:
         try:
             step = steps.send(results)

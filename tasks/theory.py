@@ -65,7 +65,7 @@ def shell_fraction(thickness: ArrayLike, d: ArrayLike) -> Any:
     """The share of a unit ball's volume that lies within `thickness` of its surface."""
     depth = np.asarray(thickness, float)
     if not ((depth >= 0) & (depth <= 1)).all():
-        raise InputError(f"thickness must lie between 0 and 1, not {thickness}.")
+        raise InputError(f"thickness must lie between 0 and 1, not {thickness!s}.")
     return 1 - (1 - depth) ** _whole(d, "d", 1)
 
 
@@ -78,7 +78,7 @@ def expected_vertices(M: ArrayLike, d: ArrayLike, points: str = "gaussian") -> A
     result = np.vectorize(known_vertices, otypes=[float])(_whole(M, "M", 1), _whole(d, "d", 1), points)
     if np.isnan(result).any():
         raise InputError(
-            f"No formula is known for points={points!r} at M={M}, d={d}. There is one for 'gaussian', for 'sphere' "
+            f"No formula is known for points={points!r} at M={M!s}, d={d!s}. There is one for 'gaussian', for 'sphere' "
             "with d ≥ 2 and for 'cube' with d = 2. Measure the rest with a one-against-all sweep."
         )
     return result if result.ndim else float(result)
@@ -101,7 +101,7 @@ def known_vertices(M: int, d: int, points: str) -> float:
 def _whole(value: ArrayLike, name: str, least: int) -> Ints:
     given = np.asarray(value)
     if given.dtype.kind not in "iuf" or not (np.isfinite(given) & (given >= least) & (given == np.round(given))).all():
-        raise InputError(f"{name} must be a whole number of at least {least}, not {value}.")
+        raise InputError(f"{name} must be a whole number of at least {least}, not {value!s}.")
     return given.astype(np.int64)
 
 

@@ -42,11 +42,11 @@ class Goal:
             raise InputError(f"budget must be at least {4 * _PILOT} trials, and max_ratio at least 1.")
 
     def next_step(self, d: int, sizes: Ints, curve: Tally | None) -> dict[int, int] | str:
-        """The trials to have at some N next, or else the finding. It depends on the store alone, so a search resumes."""
+        """The trials to have at some N next, or else the finding. Only the store decides, so a search resumes."""
         largest = int(min(self.max_ratio * 2 * (d + 1), self.most_points))
         if curve is None:
             return {min(2 * (d + 1), largest): _PILOT}
-        found, curve = curve_crossing(sizes, np.array([d]), curve._replace(cells=curve.cells * [1, 1, 0]))
+        found, curve = curve_crossing(sizes, np.array([d]), curve._replace(cells=curve.cells * np.array([1, 1, 0])))
         N, tried = sizes[curve.cells[:, 1]].tolist(), (curve.done + curve.failed).sum(axis=1).astype(int)
         spread = max(found.high - found.value, found.value - found.low) / found.value
         if found.side == crossing.NO_DATA:

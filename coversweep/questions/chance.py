@@ -43,7 +43,8 @@ def shuffled_chance(points: Floats, positive: Bools, most: int, seed: int, featu
         clear = abs(hits - LEVEL * tried) > 3 * math.sqrt(LEVEL * tried)
         if (features and clear) or (tried >= _FIRST_SHUFFLES and hits in (0, tried)):
             break
-    return Chance(*map(float, wilson(np.array(hits), np.array(tried))), tried)
+    value, low, high = map(float, wilson(np.array(hits), np.array(tried)))
+    return Chance(value, low, high, tried)
 
 
 def dimension_needed(samples: int, share: float) -> tuple[float, float]:
@@ -79,7 +80,7 @@ def samples_needed(samples: int, d: int, share: float) -> int:
     step = max(1, high // 400)  # finer than the simulation can tell
     candidates = range(low + step, high + step, step)
     return candidates[
-        min(bisect.bisect(candidates, d, key=lambda size: modelled_features(size, share)), len(candidates) - 1)
+        min(bisect.bisect(candidates, float(d), key=lambda size: modelled_features(size, share)), len(candidates) - 1)
     ]
 
 

@@ -49,7 +49,8 @@ def labelled_matrix(
         row_names = table.text(0)
         if folded(label) not in (rows := [folded(name) for name in row_names]):
             raise InputError(
-                f"{table.title} has no row {label!r}. {suggestion(label, row_names)} Labels in another file are FILE:COLUMN."
+                f"{table.title} has no row {label!r}. {suggestion(label, row_names)} Labels in another file are "
+                "FILE:COLUMN."
             )
         matrix = as_matrix(table, "columns", columns, skip_row=rows.index(folded(label)))
         texts = [table.text(column, np.array([rows.index(folded(label))]))[0] for column in matrix.places]
@@ -82,7 +83,8 @@ def _joined(table: Table, phenotypes: Table, column: str, samples: str | None, c
     }
     if not any(matches.values()):
         raise InputError(
-            f"No column of {phenotypes.title} holds the sample ids of {table.title}, whose rows begin {some(table.text(0)[:3])} "
+            f"No column of {phenotypes.title} holds the sample ids of {table.title}, whose rows begin "
+            f"{some(table.text(0)[:3])} "
             f"and whose columns begin {some(table.names[:4])}. Make the ids agree, and check --samples."
         )
     id_column, side = max(matches, key=lambda key: matches[key])
@@ -111,6 +113,7 @@ def _without_unlabelled(matrix: Matrix, texts: list[str], ids: list[str]) -> Lab
     classes = list(dict.fromkeys(labels[kept]))
     if not 2 <= len(classes) <= MOST_CLASSES:
         raise InputError(
-            f"The labels take {len(classes)} values ({some(classes)}), but must name 2 to {MOST_CLASSES} classes. Choose another column."
+            f"The labels take {len(classes)} values ({some(classes)}), but must name 2 to {MOST_CLASSES} classes. "
+            "Choose another column."
         )
     return Labelled(matrix.values[kept], labels[kept], np.array(ids)[kept].tolist())

@@ -129,11 +129,12 @@ def rank(
         [f"row {row}" for row in range(loaded.height)] if name_column is None else loaded.text(name_column), object
     )
     groups = None if group is None else np.array(loaded.text(loaded.column(group)), object)
-    complete = ~np.isnan(numbers.values).any(axis=1)
+    complete = numbers.complete
     usable = complete & (True if groups is None else groups != "")
     rows, dropped = np.flatnonzero(wanted & usable), np.flatnonzero(wanted & ~usable)
     reasons = [
-        f"{group} is missing" if complete[row] else why_incomplete(loaded, chosen, numbers, row) for row in dropped
+        f"{group} is missing" if complete[row] else why_incomplete(loaded, chosen, numbers, row)
+        for row in dropped.tolist()
     ]
     if not len(rows):
         raise InputError(f"No row has a number in every column (in the first, {reasons[0]}). Choose fewer columns.")
@@ -160,7 +161,8 @@ def _wanted_rows(table: Table, where: Mapping[str, Any]) -> Bools:
             )
         if not (wanted & matching).any():
             raise InputError(
-                f"No row has {table.names[column]} = {some(values)}. {suggestion(some(values), np.array(texts)[wanted].tolist())}"
+                f"No row has {table.names[column]} = {some(values)}. "
+                f"{suggestion(some(values), np.array(texts)[wanted].tolist())}"
             )
         wanted &= matching
     return wanted
@@ -193,7 +195,8 @@ def _merit_columns(
     width, lacking = max(len(table.names[column]) for column in numeric), np.isnan(found.values[wanted]).sum(axis=0)
     listing = "".join(f"\n  {table.names[column]:<{width}}  {lacking[column]:>7,} missing" for column in numeric[:200])
     raise InputError(
-        f"Say which columns are merits, with --columns A,B,… or --columns all. The numeric ones, of {wanted.sum():,} rows:{listing}"
+        "Say which columns are merits, with --columns A,B,… or --columns all. "
+        f"The numeric ones, of {wanted.sum():,} rows:{listing}"
     )
 
 

@@ -59,9 +59,11 @@ class Sufficiency:
 
     def __repr__(self) -> str:
         lines = [
-            f"N = {self.N:,} samples, d = {self.d:,} features, rank {self.rank:,} (they span {self.span:,} dimensions about their mean).",
+            f"N = {self.N:,} samples, d = {self.d:,} features, rank {self.rank:,} (they span {self.span:,} "
+            "dimensions about their mean).",
             "Classes: " + ", ".join(f"{name} {count:,}" for name, count in self.classes.items()) + ".",
-            f"For reference, Cover's theorem gives {self.theorem:.1%} for fair-coin labels on points in general position.",
+            f"For reference, Cover's theorem gives {self.theorem:.1%} for fair-coin labels on points in general "
+            "position.",
         ]
         for split in self.splits:
             lines += ["", split.name, *(f"  {line}" for line in self._described(split))]
@@ -86,7 +88,8 @@ class Sufficiency:
                 else "no number of features"
             )
             lines.append(
-                f"Under 5% at these class proportions: about {split.samples_needed:,} samples (Gaussian model), or {fewer}."
+                f"Under 5% at these class proportions: about {split.samples_needed:,} samples (Gaussian model), "
+                f"or {fewer}."
             )
         return [*lines, split.conclusion]
 

@@ -1,1 +1,1 @@
-"""Lazy queries: Dataset in, Dataset out. Each tallies chunks in a Dask graph, and does its statistics on the tallies."""
+"""Lazy queries: Dataset in, Dataset out. Each tallies chunks in a Dask graph, then does its statistics."""

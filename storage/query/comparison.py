@@ -28,9 +28,7 @@ def compare(cube: xr.Dataset, first: str, second: str, criterion: str = "auc") -
             raise InputError(f"The cube has no observer {label!r}. {suggestion(label, selection.observers.tolist())}")
     pair = [cube.sel(observer=label, drop=True) if "observer" in cube.dims else cube for label in (first, second)]
     a, b = (_fraction(side, selection, criterion) for side in pair)
-    failed = np.fmax(pair[0]["status"], pair[1]["status"]).where(
-        pair[0]["status"].notnull() & pair[1]["status"].notnull()
-    )
+    failed = np.maximum(pair[0]["status"], pair[1]["status"])
     # Tallies take values from 0 up, so the difference is shifted. Any outcome's name makes it a cube.
     name = "fsep" if selection.size_name == "M" else "count"
     paired = Selection(xr.Dataset({name: a - b + 1, "status": failed}).assign_coords(observer=f"{first} − {second}"))

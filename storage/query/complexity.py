@@ -19,9 +19,7 @@ def complexity(cube: xr.Dataset, criterion: str = "auc", along: str | None = Non
     not bracket f = 1/2 the numbers are NaN, and `crossing` says on which side of the grid it lies.
     """
     selection = Selection(cube, "cover")
-    along = along or _swept_axis(selection)
-    if along not in ("N", "d"):
-        raise InputError(f'along is "N" or "d", not {along!r}.')
+    along = swept_axis(selection, along)
     names = ["d_half"] * (along == "d") + ["N_half", "index", "low", "high", "d_effective"]
     variables = dict.fromkeys(names, float) | {"crossing": "U16", "failed": np.int64}
     compute = functools.partial(_indices, selection.shape, selection.sizes, selection.d, along, "count" in cube)
@@ -30,9 +28,11 @@ def complexity(cube: xr.Dataset, criterion: str = "auc", along: str | None = Non
     return selection.result(compute, [sums], dimensions, variables).assign_attrs(criterion=criterion, along=along)
 
 
-def _swept_axis(selection: Selection) -> str:
-    if len(selection.d) == 1:
-        return "N"
+def swept_axis(selection: Selection, along: str | None) -> str:
+    if along not in ("N", "d", None):
+        raise InputError(f'along is "N" or "d", not {along!r}.')
+    if along or len(selection.d) == 1:
+        return along or "N"
     derived_d = "provenance" in selection.given.attrs and all("d" not in run["spec"] for run in selection.manifest.runs)
     return "d" if len(selection.sizes) == 1 or derived_d else "N"
 
@@ -57,7 +57,7 @@ def _indices(
     flipped = {crossing.BELOW: crossing.ABOVE, crossing.ABOVE: crossing.BELOW} if along == "d" else {}
     for place, curve in (sums.per_labeling(sizes) if exhaustive else sums).curves((0, kept)):
         found, _ = curve_crossing(sizes, d, curve)
-        numbers[:, *place] = found.value, found.low, found.high
+        numbers[:, place[0], place[1]] = found.value, found.low, found.high
         sides[place], failed[place] = flipped.get(found.side, found.side), curve.failed.sum()
     index, low, high = numbers
     half = index * 2 * (d + 1) if along == "N" else np.where(np.isnan(index), np.nan, sizes)

@@ -48,9 +48,8 @@ def find_crossing(x: Floats, neighbours: Bools, sums: Tally, level: float = 0.5,
         low, high = np.minimum(low, measured.u[step]), np.maximum(high, measured.u[step + 1])
     else:
         low, high = low - error, high + error
-    return Crossing(
-        WITHIN, *np.exp([u, np.minimum(low, u), np.maximum(high, u)]).tolist(), int(known[step]), drop, error
-    )
+    value, low, high = np.exp([u, np.minimum(low, u), np.maximum(high, u)]).tolist()
+    return Crossing(WITHIN, value, low, high, int(known[step]), drop, error)
 
 
 class _Curve(NamedTuple):

@@ -91,9 +91,9 @@ def _landmarks(shape: tuple[int, ...], sizes: Ints, level: float, sums: Tally) -
         M, order = np.unique(sizes[unordered.cells[:, 1]], return_index=True)
         fractions = unordered.take(order).divided(M.astype(float))
         found = crossing.find_crossing(M.astype(float), np.diff(M) == 1, fractions, level, resolution=float(M[-1]))
-        numbers[:3, *place], sides[place] = (found.value, found.low, found.high), found.side
+        numbers[:3, place[0], place[1]], sides[place] = (found.value, found.low, found.high), found.side
         if found.side != crossing.NO_DATA:
-            numbers[3:, *place] = _peak(M, intervals.Resampled.of(fractions))
+            numbers[3:, place[0], place[1]] = _peak(M, intervals.Resampled.of(fractions))
     return dict(zip(("M_level", "low", "high", "M_peak", "peak"), numbers, strict=True)) | {"crossing": sides}
 
 

@@ -20,7 +20,8 @@ class Selection:
     def __init__(self, cube: xr.Dataset, experiment: str | None = None) -> None:
         if not isinstance(cube, xr.Dataset) or "status" not in cube or not {"separated", "count", "fsep"} & set(cube):
             raise InputError(
-                "A query takes a cube with all its variables, from cs.run or cs.open_cube(store), or a selection of one."
+                "A query takes a cube with all its variables, from cs.run or cs.open_cube(store), or a selection "
+                "of one."
             )
         self.given, self.size_name = cube, "M" if "fsep" in cube else "N"
         if experiment == "cover" and self.size_name == "M":

@@ -52,8 +52,8 @@ class Tally(NamedTuple):
     squares: Floats
     failed: Floats
 
-    def take(self, chosen: Array) -> "Tally":
-        return Tally(*(part[chosen] for part in self))
+    def take(self, chosen: Any) -> "Tally":
+        return Tally._make(part[chosen] for part in self)
 
     def curves(self, axes: tuple[int, ...]) -> Iterator[tuple[tuple[int, ...], "Tally"]]:
         """The cells that share their positions along `axes`."""
@@ -66,7 +66,7 @@ class Tally(NamedTuple):
         """Counts of labelings as fractions of all 2^N."""
         return self.divided(2.0 ** sizes[self.cells[:, 1]])
 
-    def divided(self, by: Floats) -> "Tally":
+    def divided(self, by: Array) -> "Tally":
         return self._replace(total=self.total / by[:, None], squares=self.squares / by[:, None] ** 2)
 
 

@@ -93,7 +93,7 @@ def _on_shared_cells(sums: Tally, positions: Ints, within: dict[int, Tally] | No
         for column, position in enumerate(positions)
     }
     reference = [codes(curve) for curve in (curves if within is None else within).values() if len(curve.cells)]
-    shared = functools.reduce(np.intersect1d, reference) if reference else []
+    shared = functools.reduce(np.intersect1d, reference) if reference else np.arange(0)
     kept = {column: curve.take(np.isin(codes(curve), shared)) for column, curve in curves.items()}
     return {column: curve for column, curve in kept.items() if len(curve.cells)}
 

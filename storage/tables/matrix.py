@@ -52,7 +52,7 @@ def as_matrix(
     if not chosen:
         raise InputError(f"{table.title} has no column of numbers. Separate its cells with commas, semicolons or tabs.")
     numbers = table.numbers(chosen)
-    kept = ~np.isnan(numbers.values).any(axis=1)
+    kept = numbers.complete
     id_column = first if has_ids else None
     if left_out := [row for row in np.flatnonzero(~kept).tolist() if row != skip_row]:
         names = table.text(first, np.array(left_out[:5])) if has_ids else [f"row {row}" for row in left_out[:5]]
@@ -65,7 +65,8 @@ def as_matrix(
                 f"{table.title}: every row lacks a number somewhere, as in {examples}. List the columns to use."
             )
         note(
-            f"{table.title}: left out {len(left_out):,} of {table.height:,} rows that lack a number, such as {examples}."
+            f"{table.title}: left out {len(left_out):,} of {table.height:,} rows that lack a number, such as "
+            f"{examples}."
         )
     kept[np.arange(table.height) == skip_row] = False
     if (samples or ("columns" if table.is_geo else "rows")) == "rows":

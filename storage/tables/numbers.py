@@ -48,6 +48,11 @@ class Numbers(NamedTuple):
     values: Floats
     is_text: Bools
 
+    @property
+    def complete(self) -> Bools:
+        """The rows that have a number in every column."""
+        return np.asarray(~np.isnan(self.values).any(axis=1))
+
 
 class _Readings(NamedTuple):
     """Per cell: its bare form, and whether that is a number with a decimal point and with a decimal comma."""
@@ -141,7 +146,8 @@ class Cells:
         )
         if strict and not plainly_points:
             raise InputError(
-                f"Column {name!r} holds {doubtful[0].as_py()}, which could have a decimal mark or a thousands separator. "
+                f"Column {name!r} holds {doubtful[0].as_py()}, which could have a decimal mark or a thousands "
+                "separator. "
                 "Say which mark is decimal, with --decimal . or --decimal , (decimal = in a spec or in Python)."
             )
         return False
@@ -152,7 +158,8 @@ class Cells:
             nonzero = _flags(pc.match_substring_regex(bare, "[1-9]")).reshape(is_number.shape)
             for at in np.flatnonzero(percent.any(axis=0) & (is_number & nonzero & ~percent).any(axis=0)):
                 raise InputError(
-                    f"Column {self._names[columns[at]]!r} has a % sign in some cells only, so its unit is unclear. Write them all one way."
+                    f"Column {self._names[columns[at]]!r} has a % sign in some cells only, so its unit is "
+                    "unclear. Write them all one way."
                 )
 
 

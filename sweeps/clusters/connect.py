@@ -34,7 +34,7 @@ def distributed_executor(
 
 @contextlib.contextmanager
 def connected(address: str, keys: KeysFolder) -> Iterator[Any]:
-    """Keys that are named insist on TLS. Without them a tls:// address uses Dask's configuration or our default keys."""
+    """Named keys insist on TLS. Without them a tls:// address uses Dask's configuration, or our default keys."""
     import dask.config
 
     if "@" in address:
@@ -48,7 +48,8 @@ def connected(address: str, keys: KeysFolder) -> Iterator[Any]:
             client = Client(address, security=security, timeout=10, set_as_default=False)
         except (OSError, ValueError, RuntimeError) as error:
             raise InputError(
-                f"No scheduler answers at {address} ({error}). Check the address, and that both sides hold the same keys."
+                f"No scheduler answers at {address} ({error}). "
+                "Check the address, and that both sides hold the same keys."
             ) from None
         try:
             yield client

@@ -63,7 +63,8 @@ def read_keys(folder: KeysFolder) -> Keys:
     certificate, key = (keys_folder(folder) / name for name in _FILES)
     if not (os.access(certificate, os.R_OK) and os.access(key, os.R_OK)):
         raise InputError(
-            f"{key.parent} holds no keys that you can read. Make them with `coversweep keys`, or name their folder with --keys."
+            f"{key.parent} holds no keys that you can read. "
+            "Make them with `coversweep keys`, or name their folder with --keys."
         )
     if key.stat().st_mode & 0o077:
         raise InputError(f"Others can read {key}, and could run code on your cluster. Run: chmod 600 {key}")

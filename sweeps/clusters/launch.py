@@ -59,7 +59,8 @@ def _queued(cluster: Cluster, stack: contextlib.ExitStack) -> tuple[Any, Scale]:
         raise missing_extra("A queue cluster", "cluster") from None
     if not shutil.which(_SUBMITTERS[cluster.kind]):
         raise InputError(
-            f"{_SUBMITTERS[cluster.kind]} is not on the PATH. Run this on a machine that can submit {cluster.kind} jobs."
+            f"{_SUBMITTERS[cluster.kind]} is not on the PATH. "
+            f"Run this on a machine that can submit {cluster.kind} jobs."
         )
     folder = Path(cluster.folder).expanduser().absolute()
     folder.mkdir(parents=True, exist_ok=True)

@@ -153,7 +153,8 @@ class Pool(Executor):
         job.deaths += died and self._client.status == "running"
         if job.deaths >= _GUILTY_DEATHS:
             raise RunError(
-                f"One task brought down {job.deaths} workers, the last ones while running alone. It probably needs more "
+                f"One task brought down {job.deaths} workers, the last ones while running alone. "
+                "It probably needs more "
                 "memory or wall time than they have. What was finished is stored; run again with larger workers."
             )
         if not job.attempts:

@@ -74,7 +74,10 @@ class Roster:
             described = (await self._client.run(eval, _DESCRIBE, workers=[address]))[address]
             reason = environment.mismatch(described, self._uses_estimators)
             if not reason and described["memory"] < self._memory_needed:
-                reason = f"it has {size_in_bytes(described['memory'])} of memory, and a task needs {size_in_bytes(self._memory_needed)}"
+                reason = (
+                    f"it has {size_in_bytes(described['memory'])} of memory, and a task needs "
+                    f"{size_in_bytes(self._memory_needed)}"
+                )
             if not reason:
                 await self._client.run(on_worker.prepare, self.run, self._data, workers=[address])
         except (OSError, KeyError):  # it left, or is out of reach for now

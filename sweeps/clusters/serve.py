@@ -48,7 +48,7 @@ def serve_worker(address: str, keys: Keys, threads: int, memory: str | None, pat
 
     async def serve() -> None:
         while True:
-            options = {
+            options: dict[str, Any] = {
                 "nthreads": threads,
                 "memory_limit": memory or "auto",
                 "dashboard": False,

@@ -76,7 +76,7 @@ class Contest:
         # Reshaping costs about as much as one rational verdict per 2,000 values.
         if len(open_) * len(self.distinct) > len(rows) * max(8, self.points.size / 2000):
             self._retry_reshaped(open_, sizes, proofs, standing, results)
-        for index in np.flatnonzero(standing.alive < standing.dead):
+        for index in np.flatnonzero(standing.alive < standing.dead).tolist():
             self._finish_exactly(index, sizes[: standing.dead[index]], results)
         return results
 

@@ -56,6 +56,6 @@ def strictly_first(
     for *trial, subject in np.argwhere(doubtful).tolist():
         exact = (exact_weights or {}).get(int(rows[subject]), weights[*trial, subject].tolist())
         first[*trial, subject] = rational.separates(
-            points[*trial, ...], np.arange(points.shape[-2]) == rows[subject], exact
+            points[tuple(trial)], np.arange(points.shape[-2]) == rows[subject], exact
         )
     return first

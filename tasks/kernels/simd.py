@@ -26,7 +26,7 @@ class _VectorType(types.Type):  # type: ignore[misc]
         super().__init__(f"Vector({lane})")
 
 
-@register_model(_VectorType)  # type: ignore[untyped-decorator]
+@register_model(_VectorType)
 class _VectorModel(models.PrimitiveModel):  # type: ignore[misc]
     def __init__(self, manager: Any, vector: _VectorType) -> None:
         super().__init__(manager, vector, vector.llvm)

@@ -38,7 +38,8 @@ class Foreign(Observer):
 
 class ForeignClassifier(Foreign, TrainedObserver):
     def scores(self, samples: Samples) -> Scored:
-        from coversweep.tasks.foreign.children import Request, fits
+        from coversweep.tasks.foreign.child import Request
+        from coversweep.tasks.foreign.children import fits
 
         scores, status = np.zeros(samples.y.shape), np.zeros(len(samples.y), np.int8)
         labels, seeds, threshold, reasons = (samples.y > 0).astype(int), self._seeds(samples), 0.0, []
@@ -62,7 +63,8 @@ class ForeignClassifier(Foreign, TrainedObserver):
 
 class ForeignRowLearner(Foreign, RowLearner):
     def learn(self, samples: Samples, subjects: Ints) -> Learned:
-        from coversweep.tasks.foreign.children import Request, fits
+        from coversweep.tasks.foreign.child import Request
+        from coversweep.tasks.foreign.children import fits
 
         weights, epochs = np.zeros(samples.X.shape), np.full(samples.y.shape, np.nan)
         status, reasons = np.zeros(len(weights), np.int8), []

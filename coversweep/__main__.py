@@ -1,0 +1,4 @@
+from coversweep.cli import main
+
+if __name__ == "__main__":
+    main(prog_name="coversweep")

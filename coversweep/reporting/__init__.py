@@ -1,0 +1,1 @@
+"""Results for people: tables, plots, reports, and the two papers redone."""
