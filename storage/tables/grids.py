@@ -1,6 +1,5 @@
-"""From delimited text or a spreadsheet to a header and rows of cells."""
+"""Finding the table among rows of cells: its header, under any titles, and its body."""
 
-import csv
 import io
 import re
 from collections import Counter
@@ -10,7 +9,7 @@ from typing import Any, NamedTuple
 from coversweep.tasks.errors import InputError, some, suggestion
 from coversweep.tasks.notes import note
 
-_GEO_BEGIN, _GEO_END = "!series_matrix_table_begin", "!series_matrix_table_end"
+HEAD_ROWS = 60  # the header lies among these
 _NUMBER = re.compile(r"\s*[-+]?[\d.,]*\d\.?([eE][-+]?\d+)?\s*")
 
 
@@ -19,33 +18,6 @@ class Grid(NamedTuple):
 
     header: list[str]
     rows: list[list[Any]]
-    delimiter: str = ""
-    is_geo: bool = False
-
-
-def delimited(text: str, path: Path) -> Grid:
-    import clevercsv
-
-    is_geo = text.lstrip('\r\n"').startswith("!Series") and _GEO_BEGIN in text
-    if is_geo:
-        if _GEO_END not in text:
-            raise InputError(f"{path} ends before its table does. Download it again.")
-        text = text.partition(_GEO_BEGIN)[2].partition(_GEO_END)[0]
-    lines = [line[:1000] for line in text[: 2**22].splitlines()[:60] if line.strip()]
-    if not lines:
-        raise InputError(f"{path} holds an empty table.")
-    dialect = clevercsv.Detector().detect("\n".join(lines[len(lines) // 3 :][:20]), delimiters=list(",;\t|"))
-    delimiter = "\t" if is_geo else getattr(dialect, "delimiter", "") or ","
-    reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True)
-    try:
-        rows = list(reader)
-    except csv.Error as error:
-        raise InputError(f"{path}, line {reader.line_num}: {error}. Is a quotation mark left open?") from None
-    if reader.line_num > len(rows) and text.count('"') % 2:
-        raise InputError(
-            f"{path} has a quotation mark that is never closed, so its rows run together. Close or remove it."
-        )
-    return _under_header(rows, path)._replace(delimiter=delimiter, is_geo=is_geo)
 
 
 def spreadsheet(content: bytes, path: Path, sheet: str | None) -> Grid:
@@ -63,29 +35,33 @@ def spreadsheet(content: bytes, path: Path, sheet: str | None) -> Grid:
         raise InputError(f"{path} has no sheet {sheet!r}. {suggestion(sheet, book.sheet_names)}")
     if len(filled) > 1:
         raise InputError(f"{path} has several sheets: {some(filled, 20)}. Choose one with --sheet (sheet = in a spec).")
-    return _under_header(next(iter(filled.values()), []), path)
+    return under_header(next(iter(filled.values()), []), path)
 
 
 def as_text(cell: Any) -> str:
     return str(int(cell)) if isinstance(cell, float) and cell.is_integer() and abs(cell) < 1e15 else str(cell).strip()
 
 
+def is_blank(row: list[Any]) -> bool:
+    return not any(str(cell).strip() for cell in row)
+
+
 def _filled(row: list[Any]) -> list[int]:
     return [column for column, cell in enumerate(row) if str(cell).strip()]
 
 
-def _under_header(rows: list[list[Any]], path: Path) -> Grid:
-    rows = [row for row in rows if any(str(cell).strip() for cell in row)]
+def under_header(rows: list[list[Any]], path: Path) -> Grid:
+    rows = [row for row in rows if not is_blank(row)]
     if not rows:
         raise InputError(f"{path} holds an empty table.")
-    header, body = _split_header(rows)
+    header, body = split_header(rows)
     if not body:
         raise InputError(f"{path} holds an empty table: it has a header and no rows.")
     width, lengths = len(header), Counter(map(len, body))
     if set(lengths) == {width}:
         return Grid(header, body)
     for row in body:
-        if any(str(cell).strip() for cell in row[width:]):
+        if not is_blank(row[width:]):
             raise InputError(
                 f"{path}: the row that begins {some(row, 3)} has {len(row)} cells under {width} headings. "
                 "Put quotation marks round any cell that holds the separator."
@@ -95,9 +71,9 @@ def _under_header(rows: list[list[Any]], path: Path) -> Grid:
     return Grid(header, [(row + [""] * width)[:width] for row in body])
 
 
-def _split_header(rows: list[list[Any]]) -> tuple[list[str], list[list[Any]]]:
+def split_header(rows: list[list[Any]]) -> tuple[list[str], list[list[Any]]]:
     """The header is the first row that spans the table; titles and comments above it do not."""
-    filled = [_filled(row) for row in rows[:60]]
+    filled = [_filled(row) for row in rows[:HEAD_ROWS]]
     later = filled[len(filled) // 3 :]
     used = {
         column for column, count in Counter(column for row in later for column in row).items() if 2 * count > len(later)

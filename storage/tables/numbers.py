@@ -74,32 +74,28 @@ def _flags(array: Any) -> Bools:
 
 
 class Cells:
-    """A table's text, row after row in one array."""
+    """A table's text, as an Arrow array per column."""
 
-    def __init__(self, flat: Any, names: list[str], delimiter: str, decimal: str | None) -> None:
-        self._flat, self._names, self._delimiter, self._decimal = flat, names, delimiter, decimal
-        self._rows = len(flat) // max(1, len(names))
+    def __init__(self, columns: list[Any], names: list[str], delimiter: str, decimal: str | None) -> None:
+        self.columns, self._names, self._delimiter, self._decimal = columns, names, delimiter, decimal
+        self._rows, self._flat = len(columns[0]) if columns else 0, _end_to_end(columns)
         self._latest: tuple[bytes, Numbers] | None = None  # plain numbers, which read the same strictly or not
-
-    def take(self, columns: Ints, rows: Ints | None = None) -> Any:
-        starts = (np.arange(self._rows) if rows is None else rows) * len(self._names)
-        return self._flat.take((starts[:, None] + columns).ravel())
 
     def numbers(self, columns: Ints, strict: bool = True) -> Numbers:
         """Unless `strict`, a column that could be read in two ways is read in either."""
         if self._latest and self._latest[0] == columns.tobytes():
             return self._latest[1]
-        cells, shape = self.take(columns), (self._rows, len(columns))
+        cells, shape = _end_to_end([self.columns[at] for at in columns.tolist()]), (self._rows, len(columns))
         if self._decimal == "." or (self._decimal is None and self._delimiter != ";" and not self._has_commas):
             with contextlib.suppress(pa.ArrowInvalid):
-                self._latest = columns.tobytes(), _converted(cells, np.zeros(shape, bool))
+                self._latest = columns.tobytes(), _converted(cells, np.zeros(shape, bool, "F"))
                 return self._latest[1]
         bare, *valid = _Readings.of(cells)
-        by_point, by_comma = (flags.reshape(shape) for flags in valid)
-        marked = _flags(pc.match_substring_regex(bare, "[.,]")).reshape(shape)
+        by_point, by_comma = (flags.reshape(shape, order="F") for flags in valid)
+        marked = _flags(pc.match_substring_regex(bare, "[.,]")).reshape(shape, order="F")
         commas = np.full(len(columns), self._decimal == ",")
         for at in np.flatnonzero((marked & by_comma).any(axis=0)):
-            own = bare.take(np.arange(self._rows) * len(columns) + at)
+            own = bare.slice(at * self._rows, self._rows)
             commas[at] = self._uses_comma(
                 self._names[columns[at]], own, by_point[:, at], by_comma[:, at], marked[:, at], strict
             )
@@ -109,19 +105,16 @@ class Cells:
         with_point = pc.replace_substring(bare, ",", "")
         if commas.any():
             swapped = pc.replace_substring(pc.replace_substring(bare, ".", ""), ",", ".")
-            with_point = pc.if_else(np.tile(commas, self._rows), swapped, with_point)
-        plain = pc.replace_substring_regex(pc.if_else(is_number.ravel(), with_point, "nan"), rf"^\+|{_GAPS}", "")
-        missing = _flags(pc.is_in(pc.utf8_lower(bare), pa.array(MISSING))).reshape(shape)
+            with_point = pc.if_else(np.repeat(commas, self._rows), swapped, with_point)
+        plain = pc.replace_substring_regex(pc.if_else(is_number.ravel("F"), with_point, "nan"), rf"^\+|{_GAPS}", "")
+        missing = _flags(pc.is_in(pc.utf8_lower(bare), pa.array(MISSING))).reshape(shape, order="F")
         return _converted(plain, ~is_number & ~missing)
 
     @functools.cached_property
     def _has_commas(self) -> bool:
-        content = self._flat.buffers()[2]
-        return (
-            content is not None
-            and b"," in content.to_pybytes()
-            and bool(_Readings.of(self._flat.filter(pc.match_substring(self._flat, ","))).by_comma.any())
-        )
+        suspects = [chunk for chunk in self._flat.chunks if b"," in bytes(chunk.buffers()[2] or b"")]
+        cells = pa.chunked_array(suspects, pa.string())
+        return bool(suspects and _Readings.of(cells.filter(pc.match_substring(cells, ","))).by_comma.any())
 
     @functools.cached_property
     def _marks_in_file(self) -> set[str]:
@@ -132,7 +125,7 @@ class Cells:
         """Settled by the option, else by the column's own cells, else by the rest of the file."""
         only_point, only_comma = by_point & ~by_comma, by_comma & ~by_point
         if only_point.any() and only_comma.any() and strict and not self._decimal:
-            examples = f"{bare[only_point.argmax()].as_py()} and {bare[only_comma.argmax()].as_py()}"
+            examples = f"{bare[int(only_point.argmax())].as_py()} and {bare[int(only_comma.argmax())].as_py()}"
             raise InputError(
                 f"Column {name!r} has both decimal points and decimal commas ({examples}). Mend it to use one."
             )
@@ -153,9 +146,9 @@ class Cells:
         return False
 
     def _refuse_some_percentages(self, cells: Any, bare: Any, is_number: Bools, columns: Ints) -> None:
-        percent = _flags(pc.match_substring(cells, "%")).reshape(is_number.shape) & is_number
+        percent = _flags(pc.match_substring(cells, "%")).reshape(is_number.shape, order="F") & is_number
         if percent.any():
-            nonzero = _flags(pc.match_substring_regex(bare, "[1-9]")).reshape(is_number.shape)
+            nonzero = _flags(pc.match_substring_regex(bare, "[1-9]")).reshape(is_number.shape, order="F")
             for at in np.flatnonzero(percent.any(axis=0) & (is_number & nonzero & ~percent).any(axis=0)):
                 raise InputError(
                     f"Column {self._names[columns[at]]!r} has a % sign in some cells only, so its unit is "
@@ -163,8 +156,12 @@ class Cells:
                 )
 
 
+def _end_to_end(columns: list[Any]) -> Any:
+    return pa.chunked_array([chunk for column in columns for chunk in getattr(column, "chunks", [column])], pa.string())
+
+
 def _converted(plain: Any, is_text: Bools) -> Numbers:
-    values = pc.cast(plain, pa.float64()).to_numpy(zero_copy_only=False, writable=True).reshape(is_text.shape)
-    infinite = np.isinf(values)
-    values[infinite] = np.nan
+    values = np.require(pc.cast(plain, pa.float64()).to_numpy(), requirements="W").reshape(is_text.shape, order="F")
+    if (infinite := np.isinf(values)).any():
+        values[infinite] = np.nan
     return Numbers(values, is_text | infinite)

@@ -1,7 +1,6 @@
 """A table from any file or DataFrame: its column names, and each column as text or as numbers."""
 
 import io
-import itertools
 import os
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -12,6 +11,7 @@ import pandas as pd
 import pyarrow as pa
 
 from coversweep.storage.tables import grids
+from coversweep.storage.tables.delimited import read_delimited
 from coversweep.storage.tables.numbers import Cells, Numbers
 from coversweep.storage.text import decode, read_bytes
 from coversweep.tasks.arrays import Bools, Floats, Ints
@@ -56,9 +56,7 @@ class Table:
     def text(self, column: int, rows: Ints | None = None) -> list[str]:
         rows = np.arange(self.height) if rows is None else rows
         has_text = self.text_columns[column] >= 0
-        texts = (
-            self.cells.take(self.text_columns[column : column + 1], rows).to_pylist() if has_text else [""] * len(rows)
-        )
+        texts = self.cells.columns[self.text_columns[column]].take(rows).to_pylist() if has_text else [""] * len(rows)
         if self.typed is not None:
             texts = [
                 text if np.isnan(value) else grids.as_text(value)
@@ -109,14 +107,9 @@ def load_table(source: Any, reading: Reading) -> Table:
     if content.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         grid = grids.spreadsheet(content, path, reading.sheet)
         return _from_frame(pd.DataFrame(grid.rows, columns=grid.header, dtype=object), str(path), reading)
-    grid = grids.delimited(decode(content, path, reading.encoding), path)
-    cells = Cells(
-        pa.array(list(itertools.chain.from_iterable(grid.rows)), pa.string()),
-        grid.header,
-        grid.delimiter,
-        reading.decimal,
-    )
-    return Table(str(path), grid.header, len(grid.rows), cells, np.arange(len(grid.header)), is_geo=grid.is_geo)
+    header, columns, delimiter, is_geo = read_delimited(decode(content, path, reading.encoding), path)
+    cells = Cells(columns, header, delimiter, reading.decimal)
+    return Table(str(path), header, len(columns[0]), cells, np.arange(len(header)), is_geo=is_geo)
 
 
 def _from_frame(data: Any, title: str, reading: Reading) -> Table:
@@ -146,9 +139,8 @@ def _from_frame(data: Any, title: str, reading: Reading) -> Table:
                 typed[row, column] = cell
             elif not absent:
                 texts[row, place] = str(cell)
-    cells = Cells(
-        pa.array(texts.ravel(), pa.string()), [names[column] for column in np.flatnonzero(~plain)], "", reading.decimal
-    )
+    columns = [pa.array(column, pa.string()) for column in texts.T]
+    cells = Cells(columns, [names[column] for column in np.flatnonzero(~plain)], "", reading.decimal)
     return Table(title, names, len(frame), cells, np.where(plain, -1, np.cumsum(~plain) - 1), typed)
 
 

@@ -36,7 +36,7 @@ class Plot(Figure):
 
 
 def rendered(figure: Figure, form: str, dpi: int = 200) -> bytes:
-    figure.savefig(content := io.BytesIO(), format=form, dpi=dpi)
+    figure.savefig(content := io.BytesIO(), format=form, dpi=dpi, bbox_inches="tight")
     return content.getvalue()
 
 

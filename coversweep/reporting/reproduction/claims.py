@@ -34,6 +34,13 @@ class Measured(NamedTuple):
         mean, half = float(each.mean()), float(student(len(each)) * each.std(ddof=1) / math.sqrt(len(each)))
         return cls(mean, mean - half, mean + half)
 
+    def less(self, independent: "Measured") -> "Measured":
+        gap, half = (
+            self.value - independent.value,
+            math.hypot(self.high - self.low, independent.high - independent.low) / 2,
+        )
+        return Measured(gap, gap - half, gap + half)
+
     def __format__(self, digits: str) -> str:
         return with_interval(self.value, self.low, self.high, int(digits or 3))
 

@@ -33,7 +33,7 @@ def sections(study: Study) -> Iterator[Section]:
     yield _surfaces(study.cube("surfaces"))
     yield _planted(study.cube("planted"))
     real, control = study.real_and_control()
-    yield _real_data(real, control, study)
+    yield _real_data(real, control, observers, study)
     yield _scales(observers, real, study)
 
 
@@ -166,16 +166,17 @@ def _surfaces(cube: xr.Dataset) -> Section:
 
 
 def _planted(cube: xr.Dataset) -> Section:
-    claims, pictures, lead = [], [], _lead(cube, "svm", "mlp")
+    largest = cube.isel(N=-1)
+    claims, pictures, lead, there = [], [], _lead(largest, "svm", "mlp"), f"at N = {int(largest['N'])}"
     for number, name in ((10, "mlp"), (11, "svm")):
-        rate = Measured.over_trials(cube["separated"].sel(observer=name))
+        rate = Measured.over_trials(largest["separated"].sel(observer=name))
         text = f"The {name.upper()} falls well short of f = 1 on separable labels (a mean under 0.95)."
-        claims.append(Claim(text, f"its mean f is {rate}.", rate.within(high=0.95)))
+        claims.append(Claim(text, f"its mean f {there} is {rate}.", rate.within(high=0.95)))
         pictures.append(Picture.of(f"Fig. {number}: the {name.upper()}.", plots.surface(cube.sel(observer=name))))
     claims.append(
         Claim(
             "There the SVM does markedly better (by 0.05).",
-            f"its mean f less the MLP's is {lead}.",
+            f"its mean f less the MLP's {there} is {lead}.",
             lead.within(low=0.05),
         )
     )
@@ -190,12 +191,17 @@ def _on_microarray(claim: Claim, study: Study) -> Claim:
     )
 
 
-def _real_data(real: xr.Dataset, control: xr.Dataset, study: Study) -> Section:
+def _real_data(real: xr.Dataset, control: xr.Dataset, simulated: xr.Dataset, study: Study) -> Section:
     shown, claims = [*_THREE, "perceptron, standardised"], []
+    # Fig. 6's curve at d = 25, read at the same ratios N/2(d+1).
+    curve = simulated["separated"].sel(d=25).compute().dropna("N", how="all")
+    matching = curve.interp(N=(int(real["N"][0]) * 26 / (real["d"].values + 1)).clip(*curve["N"].values[[0, -1]]))
     for name in shown[1:]:
-        gap = Measured.over_trials(real["separated"].sel(observer=name) - control["separated"].sel(observer=name))
-        text = f"Curves on microarray data resemble simulated ones (mean f within {_ALIKE}): {name}."
-        claims.append(_on_microarray(Claim(text, f"real less simulated is {gap}.", gap.within(-_ALIKE, _ALIKE)), study))
+        measured, same_sizes = (Measured.over_trials(cube["separated"].sel(observer=name)) for cube in (real, control))
+        earlier = Measured.over_trials(matching.sel(observer=name.partition(",")[0]))
+        text = f"Curves on microarray data resemble those of Fig. 6 (mean f within {_ALIKE}): {name}."
+        ours = f"mean f is {measured} here, {earlier} in Fig. 6, and {same_sizes} on Gaussian points of these sizes."
+        claims.append(_on_microarray(Claim(text, ours, measured.less(earlier).within(-_ALIKE, _ALIKE)), study))
     pictures = [
         Picture.of(f"Fig. 12: {study.data_name}.", plots.f(real.sel(observer=shown))),
         Picture.of("Fig. 12 control: Gaussian points of the same sizes.", plots.f(control.sel(observer=shown))),

@@ -137,14 +137,13 @@ def _solvers(cubes: dict[str, xr.Dataset], study: Study) -> Section:
                 Claim(f"Fsep is {fsep:g} at {size} by {solver}, over {trials} trials.", f"{ours:2}.", agreement)
             )
             rows.append({
-                "solver": solver, "M × d": size, "published Fsep": f"{fsep:g}", "our Fsep": f"{ours:2}", "epoch limit": limit,
-                "epochs used": float(own["epochs"]), "epochs to win": float(own["epochs_to_win"]),
+                "solver": solver, "M × d": size, "published Fsep": f"{fsep:g}", "our Fsep": f"{ours:2}",
+                "epoch limit": limit, "epochs used": float(own["epochs"]), "epochs to win": float(own["epochs_to_win"]),
                 "published seconds": f"{published_seconds:g}", "our seconds": seconds[solver],
             })  # fmt: skip
     used = cubes["solvers-small"]["epochs_to_win"]
-    factor = Measured.over_trials(
-        np.log10(used.sel(observer="alpha on rows") / used.sel(observer="alpha on differences"))
-    )
+    logs = xr.DataArray(np.log10(used.compute()))
+    factor = Measured.over_trials(logs.sel(observer="alpha on rows") - logs.sel(observer="alpha on differences"))
     ours_text = (
         f"on the rows that it wins, the factor is {Measured(*(10**end for end in factor)):0}, as a geometric mean."
     )
