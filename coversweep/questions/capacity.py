@@ -66,11 +66,11 @@ class Goal:
                 ", which is all the data" if N[-1] >= self.most_points else ""
             )
         have, left = dict(zip(N, tried.tolist(), strict=True)), self.budget - int(tried.sum())
-        allowed = {size: min(trials, have.get(size, 0) + left // len(wanted)) for size, trials in wanted.items()}
-        reached = f"at ±{spread:.1%}" if np.isfinite(spread) else "before the crossing was pinned down"
-        return {
-            size: trials for size, trials in allowed.items() if trials >= have.get(size, 0) + _PILOT
-        } or f"the budget ended {reached}"
+        if (share := left // len(wanted)) < _PILOT:
+            return "the budget ended " + (
+                f"at ±{spread:.1%}" if np.isfinite(spread) else "before the crossing was pinned down"
+            )
+        return {size: min(trials, have.get(size, 0) + share) for size, trials in wanted.items()}
 
     def _near(self, found: crossing.Crossing, N: list[int], tried: Ints, curve: Tally, spread: float) -> dict[int, int]:
         step, most = found.step, int(tried[found.step : found.step + 2].max())

@@ -32,24 +32,24 @@ def parameter_count(d: int, hidden: int) -> int:
     return hidden * (d + 2) + 1
 
 
-def train_nets(X: Floats, y: Floats, parameters: Floats, training: Training) -> Floats:
-    """Train a net per sample from its row of `parameters`, which is updated. Returns the outputs, aimed at 0 and 1."""
+def train_nets(X: Floats, targets: Floats, parameters: Floats, training: Training) -> Floats:
+    """Train a net per sample from its row of `parameters`, which is updated. Returns the outputs."""
     _, points, d = X.shape
     count = parameters.shape[1]
     hidden = (count - 1) // (d + 2)
     nets = Nets(aligned(points, d + 2, LANES), aligned(count, LANES), aligned(count, LANES), aligned(hidden + 1, LANES))
-    outputs = np.empty(y.shape)
-    mlp(X, y, parameters, training, nets, outputs)
+    outputs = np.empty(targets.shape)
+    mlp(X, targets, parameters, training, nets, outputs)
     return outputs
 
 
 @kernel
-def mlp(X: Floats, y: Floats, parameters: Floats, training: Training, nets: Nets, outputs: Floats) -> None:
+def mlp(X: Floats, targets: Floats, parameters: Floats, training: Training, nets: Nets, outputs: Floats) -> None:
     samples, points, d = X.shape
     for first in range(0, samples, LANES):
         for lane in range(LANES):
             sample = min(first + lane, samples - 1)
-            _enter(X[sample], y[sample], parameters[sample], nets, lane)
+            _enter(X[sample], targets[sample], parameters[sample], nets, lane)
         for _ in range(training.epochs):
             for i in range(points):
                 _learn(nets, nets.rows[i], _forward(nets, nets.rows[i], training), training)
@@ -63,12 +63,12 @@ def mlp(X: Floats, y: Floats, parameters: Floats, training: Training, nets: Nets
 
 
 @step
-def _enter(points: Floats, labels: Floats, parameters: Floats, nets: Nets, lane: int) -> None:
+def _enter(points: Floats, targets: Floats, parameters: Floats, nets: Nets, lane: int) -> None:
     d = points.shape[1]
     for i in range(len(points)):
         for j in range(d):
             nets.rows[i, j, lane] = points[i, j]
-        nets.rows[i, d, lane], nets.rows[i, d + 1, lane] = 1.0, labels[i] > 0
+        nets.rows[i, d, lane], nets.rows[i, d + 1, lane] = 1.0, targets[i]
     for k in range(len(parameters)):
         nets.parameters[k, lane], nets.changes[k, lane] = parameters[k], 0.0
     nets.hidden[-1, lane] = 1.0

@@ -49,7 +49,7 @@ class Mlp(TrainedObserver):
         count = parameter_count(samples.X.shape[2], self.hidden)
         start = (2 * samples.uniforms(count) - 1) * math.sqrt(3 / count)
         training = Training(self.learning_rate, self.momentum, self.epochs, self.output == "tansig")
-        scores = train_nets(standardized_if(self.standardize, samples.X), samples.y, start, training)
+        scores = train_nets(standardized_if(self.standardize, samples.X), (samples.y + 1) / 2, start, training)
         scores[~np.isfinite(start).all(axis=1)] = np.nan
         return Scored(scores, training_status(scores), threshold=0.5)
 

@@ -1,0 +1,102 @@
+import os
+import socket
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import coversweep as cs
+from tests.faults import LONG
+from tests.processes import COMMAND, finish, wait_for
+from tests.support import write_spec
+from tests.system.network import S3_ENVIRONMENT
+
+pytestmark = pytest.mark.system
+CONFIGURATION = """
+ClusterName=test
+SlurmctldHost={name}(10.77.0.1)
+SlurmUser=root
+AuthInfo=socket={folder}/munge.socket
+StateSaveLocation={folder}/state
+SlurmdSpoolDir={folder}/spool
+SlurmctldPidFile={folder}/slurmctld.pid
+SlurmdPidFile={folder}/slurmd.pid
+ProctrackType=proctrack/linuxproc
+TaskPlugin=task/none
+SelectType=select/cons_tres
+SelectTypeParameters=CR_CPU
+SlurmdParameters=config_overrides
+MpiDefault=none
+KillWait=2
+NodeName={name} NodeAddr=10.77.0.1 CPUs=2 RealMemory=8000
+PartitionName=all Nodes=ALL Default=YES State=UP
+"""
+
+
+class Slurm:
+    def __init__(self, network, processes, folder):
+        self.processes, self.host = processes, network.host(1)
+        self.env = S3_ENVIRONMENT | {"SLURM_CONF": f"{folder}/slurm.conf", "AWS_ENDPOINT_URL": "http://127.0.0.1:9000"}
+        Path("slurm.conf").write_text(CONFIGURATION.format(name=socket.gethostname().partition(".")[0], folder=folder))
+        Path("munge.key").write_bytes(os.urandom(64))
+        files = [
+            f"--{option}={folder}/munge.{end}"
+            for option, end in (("key-file", "key"), ("socket", "socket"), ("pid-file", "pid"), ("seed-file", "seed"))
+        ]
+        self.start("munged", "--foreground", "--force", *files)
+        wait_for(Path("munge.socket").exists)
+        self.start("slurmctld", "-D")
+        self.start("slurmd", "-D")
+        wait_for(lambda: "idle" in self.ask("sinfo"))
+
+    def start(self, *command):
+        return self.processes.start(command=command, prefix=self.host, env=self.env)
+
+    def ask(self, *command):
+        return subprocess.run([*self.host, *command], env=os.environ | self.env, capture_output=True, text=True).stdout
+
+    def run(self, spec, *arguments, **cluster):
+        described = {"kind": "slurm", "cores": 1, "jobs": 2, "memory": "2GB", "host": "10.77.0.1"} | cluster
+        return self.start(
+            *COMMAND, "run", write_spec(spec), "--cluster", write_spec(described, "slurm.toml"), *arguments
+        )
+
+
+@pytest.fixture
+def slurm(network, processes, tmp_path):
+    return Slurm(network, processes, tmp_path)
+
+
+def test_a_sweep_on_slurm_into_s3_outlives_its_jobs_wall_time(slurm):
+    server = slurm.start(sys.executable, "-m", "moto.server", "-H", "127.0.0.1", "-p", 9000)
+    wait_for(lambda: "Running on" in server.said())
+    slurm.ask(sys.executable, "-c", "import boto3; boto3.client('s3').create_bucket(Bucket='results')")
+    spec = LONG | {"trials": 100_000}
+    finish(slurm.run(spec, "--store", "s3://results/sweep", walltime="00:01:00"))
+    logs = [path.read_text() for path in Path("coversweep-jobs").glob("*.err")]
+    assert len(logs) > 2
+    assert any("TIME LIMIT" in log for log in logs)
+    wait_for(lambda: not slurm.ask("squeue", "-h"), 30)
+    assert not list(Path("coversweep-jobs").glob("keys-*"))
+    cs.run(spec, "quiet")
+    finish(
+        slurm.start(
+            sys.executable,
+            "-c",
+            "import coversweep as cs; assert cs.open_cube('s3://results/sweep').equals(cs.open_cube('quiet'))",
+        )
+    )
+
+
+@pytest.mark.parametrize("stop", ["terminate", "kill"])
+def test_a_stopped_driver_leaves_no_job(slurm, stop):
+    driver = slurm.run(LONG | {"trials": 10**6}, jobs=4)
+    wait_for(lambda: "PD" in slurm.ask("squeue") and Path("spec.zarr/status/c.0.0.0.0").exists())
+    getattr(driver, stop)()
+    driver.wait()
+    wait_for(lambda: not slurm.ask("squeue", "-h"), 20 if stop == "terminate" else 180)
+
+
+def test_a_job_that_the_queue_refuses_is_reported(slurm):
+    assert "invalid partition" in finish(slurm.run(LONG, queue="absent"), 1)
