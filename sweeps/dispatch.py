@@ -83,9 +83,8 @@ class Dispatcher:
             done += (min(trial.share, 0.99) * len(trial.batch.sizes) - trial.settled) * trial.strand.seconds_per_outcome
         self._seconds_left = total - done
         self._executor.expect(self._seconds_left)
-        report(
-            done / total if total else 1.0, sum(s.finished for s in self._strands), sum(s.total for s in self._strands)
-        )
+        outcomes = sum(strand.finished for strand in self._strands), sum(strand.total for strand in self._strands)
+        report(done / total if total else 1.0, self._seconds_left / max(1, self._executor.slots), *outcomes)
 
     def _next_task(self) -> tuple[_Whole | _Piece, Call] | None:
         while not self._pieces:
@@ -117,11 +116,11 @@ class Dispatcher:
         trial = ticket.trial
         self._timing.add(trial.strand.entry.label, timed)
         trial.results[ticket.position] = timed.value
-        trial.awaited, trial.share, trial.seconds = (
-            trial.awaited - 1,
-            trial.share + trial.share_per_call,
-            trial.seconds + timed.seconds,
-        )
+        trial.awaited -= 1
+        trial.share += trial.share_per_call
+        trial.seconds += timed.seconds
+        if trial.share > 0.05 and not trial.strand.timed_trials:  # better than the rough guess
+            trial.strand.seconds_per_outcome = trial.seconds / trial.share / len(trial.batch.sizes)
         if not trial.awaited:
             self._advance(trial, trial.results)
 

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from coversweep.sweeps.plan import duration
 from coversweep.tasks.notes import note
 
-Report = Callable[[float, int, int], None]  # the share of the work that is done, outcomes done, outcomes in all
+Report = Callable[[float, float, int, int], None]  # the share that is done, seconds left, outcomes done and in all
 _QUIET_SECONDS = 0.5  # a shorter run needs no bar
 
 
@@ -29,10 +29,10 @@ def progress(shown: bool) -> Iterator[Report]:
     task, began = bar.add_task("", total=1.0), time.monotonic()
     next_line, latest = 2.0, ""
 
-    def report(share: float, done: int, total: int) -> None:
+    def report(share: float, seconds_left: float, done: int, total: int) -> None:
         nonlocal next_line, latest
         elapsed = time.monotonic() - began
-        left = f"about {duration(elapsed * (1 - share) / share)} left" if 0 < share < 1 else duration(elapsed)
+        left = f"about {duration(seconds_left)} left" if 0 < share < 1 else duration(elapsed)
         latest = f"{done:,} of {total:,} outcomes, {left}"
         if shown and live and elapsed > _QUIET_SECONDS:
             bar.start()

@@ -81,7 +81,7 @@ class Goal:
         if right - left > 1 and (coarse or found.grid_error > self.precision / 3):
             return {int(np.clip(round(math.sqrt(left * right)), left + 1, right - 1)): _PILOT}
         if found.low == 0:
-            return {N[0]: 2 * int(tried[0])} | ({max(1, N[0] * 3 // 4): _PILOT} if step == 0 else {})
+            return {N[0] * 3 // 4: _PILOT} if N[0] > 1 else {left: 2 * most, right: 2 * most}
         if found.high == math.inf and step + 2 == len(N) and right < self.most_points:
             return {int(min(right * 4 // 3 + 1, self.most_points)): _PILOT, right: 2 * int(tried[-1])}
         least = int(tried[step : step + 2].min())

@@ -176,7 +176,7 @@ class Pool(Executor):
         """Once a second: give idle workers the tasks that are overdue, as behind a network partition."""
         now = time.monotonic()
         self._next_review = now + 1
-        if self._refusals and not self._workers and not self._roster.is_vetting and self._events.empty():
+        if self._refusals and not self._environments and not self._roster.is_vetting and self._events.empty():
             address, reason = next(iter(self._refusals.items()))
             raise InputError(
                 f"Every worker was refused, such as {address}: {reason}. Give the workers the driver's environment."

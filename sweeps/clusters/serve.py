@@ -10,6 +10,8 @@ from typing import Any
 
 import psutil
 from distributed import Nanny, Scheduler
+from distributed.comm import get_address_host
+from distributed.utils import get_ip
 
 from coversweep.sweeps.clusters.keys import Keys
 from coversweep.tasks.errors import InputError, RunError
@@ -49,6 +51,7 @@ def serve_worker(address: str, keys: Keys, threads: int, memory: str | None, pat
     async def serve() -> None:
         while True:
             options: dict[str, Any] = {
+                "host": get_ip(get_address_host(address)),  # else it listens on every interface
                 "nthreads": threads,
                 "memory_limit": memory or "auto",
                 "dashboard": False,
@@ -64,6 +67,8 @@ def serve_worker(address: str, keys: Keys, threads: int, memory: str | None, pat
     signal.signal(signal.SIGTERM, lambda *_: _end())
     try:
         asyncio.run(serve())
+    except ValueError as error:
+        raise InputError(f"The worker cannot start: {error}. Check the address and --memory.") from None
     except (RuntimeError, OSError) as error:
         raise RunError(f"The scheduler at {address} cannot be reached: {error.__cause__ or error}") from None
 
