@@ -1,0 +1,1 @@
+"""Every feature timed beside its fastest peer. See docs/performance.md."""

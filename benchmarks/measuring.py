@@ -1,0 +1,148 @@
+"""Clocks, peak memory and table rows. Linux only."""
+
+import contextlib
+import ctypes
+import os
+import re
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+import coversweep as cs
+
+HEADER = "| Job | Ours | Peak MB | Fastest peer | Its time | Ratio | Goal | Notes |\n|---|--:|--:|---|--:|--:|--:|---|"
+COMMAND = str(Path(sys.executable).with_name("coversweep"))
+# A small parent, because a child's peak memory starts from that of the process that forked it.
+_WATCH = """
+import os, subprocess, sys, time
+began = time.perf_counter()
+_, status, usage = os.wait4(subprocess.Popen(sys.argv[1:], stdout=subprocess.DEVNULL).pid, 0)
+print(os.waitstatus_to_exitcode(status), time.perf_counter() - began, usage.ru_maxrss / 1000, usage.ru_utime + usage.ru_stime)
+"""
+
+
+class Cost(NamedTuple):
+    seconds: float
+    megabytes: float
+    cpu_seconds: float = np.nan
+
+    def per(self, count: float) -> "Cost":
+        return self._replace(seconds=self.seconds / count)
+
+
+def once(job: Callable[[], Any]) -> Cost:
+    """The memory is this whole process's peak while the job runs."""
+    ctypes.CDLL(None).malloc_trim(0)
+    Path("/proc/self/clear_refs").write_text("5")
+    began = time.perf_counter()
+    job()
+    seconds = time.perf_counter() - began
+    return Cost(seconds, int(re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[0]) / 1000)
+
+
+def best(job: Callable[[], Any], budget: float = 0.5) -> Cost:
+    """The fastest of as many runs as fit in the budget."""
+    first, deadline = once(job), time.perf_counter() + budget
+    seconds = first.seconds
+    while time.perf_counter() + seconds / 2 < deadline:
+        began = time.perf_counter()
+        job()
+        seconds = min(seconds, time.perf_counter() - began)
+    return first._replace(seconds=seconds)
+
+
+def mean_seconds(job: Callable[[], Any], budget: float = 0.5) -> float:
+    """For a job that draws a new sample each time."""
+    began, count = time.perf_counter(), 0
+    while not count or time.perf_counter() - began < budget:
+        job()
+        count += 1
+    return (time.perf_counter() - began) / count
+
+
+def process(*arguments: Any, repeats: int = 1, code: int = 0) -> Cost:
+    costs = []
+    for _ in range(repeats):
+        watched = subprocess.run(
+            [sys.executable, "-S", "-c", _WATCH, *map(str, arguments)], capture_output=True, text=True
+        )
+        exit_code, *numbers = map(float, watched.stdout.split())
+        if exit_code != code:
+            raise RuntimeError(watched.stderr)
+        costs.append(Cost(*numbers))
+    return min(costs)
+
+
+def spec_file(spec: dict[str, Any], name: str = "spec.toml") -> str:
+    import tomli_w
+
+    Path(name).write_text(tomli_w.dumps(spec))
+    return name
+
+
+def sweep(spec: dict[str, Any], **where: Any) -> Cost:
+    with tempfile.TemporaryDirectory(dir=os.curdir) as store:
+        return once(lambda: cs.run(spec, store, progress=False, **where))
+
+
+def per_trial(spec: dict[str, Any], budget: float) -> Cost:
+    """Through cs.run on one worker, with enough trials to fill the budget. The first run loads the kernels."""
+    trials, cost = 1, sweep(spec | {"trials": 1}, workers=1)
+    while True:
+        trials = max(8 if cost.seconds < 8 * budget else 1, int(trials * min(100, 1.3 * budget / cost.seconds)))
+        if (cost := sweep(spec | {"trials": trials}, workers=1)).seconds > 0.7 * budget:
+            return cost.per(trials)
+
+
+@contextlib.contextmanager
+def one_core() -> Iterator[None]:
+    allowed = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, {min(allowed)})
+    try:
+        with threadpool_limits(1):
+            yield
+    finally:
+        os.sched_setaffinity(0, allowed)
+
+
+def duration(seconds: float) -> str:
+    scale, unit = next(each for each in ((3600, "h"), (1, "s"), (1e-3, "ms"), (0, "µs")) if seconds >= each[0])
+    return f"{figure(seconds / (scale or 1e-6))} {unit}"
+
+
+def figure(number: float) -> str:
+    return f"{float(f'{number:.3g}'):,.0f}" if number >= 100 else f"{number:.3g}"
+
+
+class Bench:
+    def __init__(self, seed: int, match: str) -> None:
+        self.seed, self.stream, self.lines, self._match = seed, np.random.default_rng(seed), list[str](), match
+
+    def wants(self, job: str) -> bool:
+        return re.search(self._match, job) is not None
+
+    def row(
+        self, job: str, ours: Cost, peers: dict[str, float], goal: float | None = 2, note: str = "", met: bool = True
+    ) -> None:
+        """`goal` is the least ratio, and `met` whether any other condition in the note holds."""
+        cells, ranked = ["", "", ""], sorted(peers.items(), key=lambda peer: peer[1])
+        if ranked:
+            name, seconds = ranked[0]
+            cells, met = (
+                [name, duration(seconds), f"{figure(seconds / ours.seconds)}×"],
+                met and seconds >= (goal or 0) * ours.seconds,
+            )
+        notes = [note] * bool(note) + [f"{name} {figure(seconds / ours.seconds)}×" for name, seconds in ranked[1:]]
+        wanted = (f"{figure(goal)}×" if goal and ranked else "") + ("" if met else " **short**")
+        self.lines.append(
+            "| "
+            f"{' | '.join([job, duration(ours.seconds), f'{ours.megabytes:,.0f}', *cells, wanted, '; '.join(notes)])} |"
+        )
+        print(self.lines[-1], flush=True)
