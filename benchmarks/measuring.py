@@ -24,7 +24,8 @@ _WATCH = """
 import os, subprocess, sys, time
 began = time.perf_counter()
 _, status, usage = os.wait4(subprocess.Popen(sys.argv[1:], stdout=subprocess.DEVNULL).pid, 0)
-print(os.waitstatus_to_exitcode(status), time.perf_counter() - began, usage.ru_maxrss / 1000, usage.ru_utime + usage.ru_stime)
+seconds = time.perf_counter() - began
+print(os.waitstatus_to_exitcode(status), seconds, usage.ru_maxrss / 1000, usage.ru_utime + usage.ru_stime)
 """
 
 

@@ -19,11 +19,17 @@ def run(bench: Bench) -> None:
         for modules in ("numpy, pandas", "xarray, zarr, dask.array", "xarray, zarr, dask.array, matplotlib.pyplot")
     )
     commands = [
-        ("--help", light, 1), ("run wrong.toml", light, 1), ("status spec.zarr", heavy, 1 / 1.5),
-        ("query spec.zarr f", heavy, 1 / 1.5), ("query spec.zarr complexity", heavy, 1 / 1.5), (f"run {spec}", heavy, 1 / 1.5),
-        (f"plan {spec}", heavy, None), ("theory --N 52 --d 25", heavy, None), ("plot spec.zarr", drawing, None),
+        ("--help", light, 1),
+        ("run wrong.toml", light, 1),
+        ("status spec.zarr", heavy, 1 / 1.5),
+        ("query spec.zarr f", heavy, 1 / 1.5),
+        ("query spec.zarr complexity", heavy, 1 / 1.5),
+        (f"run {spec}", heavy, 1 / 1.5),
+        (f"plan {spec}", heavy, None),
+        ("theory --N 52 --d 25", heavy, None),
+        ("plot spec.zarr", drawing, None),
         ("report spec.zarr", drawing, None),
-    ]  # fmt: skip
+    ]
     notes = {"run wrong.toml": "a spec error", f"run {spec}": "already finished"}
     for command, peer, goal in commands:
         if bench.wants(job := f"`coversweep {command}`"):

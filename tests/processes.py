@@ -4,7 +4,6 @@ import contextlib
 import os
 import subprocess
 import sys
-import tempfile
 import time
 import uuid
 from pathlib import Path
@@ -24,7 +23,7 @@ class Processes:
         self._mark = uuid.uuid4().hex
 
     def start(self, *arguments, prefix=(), command=COMMAND, env=None):
-        log = Path(tempfile.mkstemp(".log", dir=os.curdir)[1])
+        log = Path(f"{uuid.uuid4().hex[:8]}.log").absolute()
         with log.open("w") as file:
             process = subprocess.Popen(
                 [*map(str, [*prefix, *command, *arguments])],

@@ -4,6 +4,7 @@ import json
 import math
 import os
 import re
+import sys
 from fractions import Fraction
 from pathlib import Path
 
@@ -103,3 +104,7 @@ def code_blocks(page, language):
 
 def standard_error(values):
     return np.std(values, ddof=1) / math.sqrt(len(values))
+
+
+def shell_environment():
+    return {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}

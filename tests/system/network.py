@@ -28,7 +28,7 @@ class Network:
         ip(f"-n {space} address add 10.77.0.{number}/24 dev eth0")
         ip(f"-n {space} link set eth0 up")
         ip(f"-n {space} link set lo up")
-        return ["ip", "netns", "exec", space]
+        return ["nsenter", f"--net=/run/netns/{space}", "unshare", "--mount"]
 
     def cable(self, number, state):
         ip(f"-n {self._name} link set port{number} {state}")

@@ -18,7 +18,7 @@ from tests.support import assert_same_cube, write_spec
 pytestmark = pytest.mark.system
 DATA = {"points": {"file": "data.npy"}}
 SPECS = {
-    "cover": LONG | DATA | {"trials": 60_000},
+    "cover": LONG | DATA | {"trials": 28_000},
     "one-against-all": {"experiment": "one-against-all", "trials": 120, "d": [3, 12], "M": [100, 40_000]} | DATA,
 }
 

@@ -1,4 +1,4 @@
-"""The package as users get it. Dependencies come from this environment, so only coversweep is installed."""
+"""The package as users get it. Except for the README, dependencies come from this environment."""
 
 import shutil
 import site
@@ -9,7 +9,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from tests.support import ROOT, SHARED
+from tests.support import ROOT, SHARED, code_blocks
 
 pytestmark = pytest.mark.system
 SCRIPT = """
@@ -30,9 +30,15 @@ print(cs.__file__)
 """
 
 
+def copy_sources(target):
+    shutil.copytree(
+        ROOT, target, symlinks=True, ignore=shutil.ignore_patterns(".*", "build", "*.egg-info", "demo", "env")
+    )
+
+
 def installed(route, folder):
     source, python = folder / "source", folder / "venv" / "bin" / "python"
-    shutil.copytree(ROOT, source, symlinks=True, ignore=shutil.ignore_patterns(".*", "build", "*.egg-info", "demo"))
+    copy_sources(source)
     subprocess.run([sys.executable, "-m", "venv", folder / "venv"], check=True)
     pip = [python, "-m", "pip", "--quiet"]
     if route == "wheel":
@@ -78,3 +84,15 @@ def test_both_papers_reproduce_from_a_wheel_and_resume(processes, tmp_path_facto
     assert processes.run("--microarray", hess, command=command).count("already holds") == 14
     verdicts = pd.read_csv("papers/claims.csv").set_index("claim")["verdict"].filter(like="microarray")
     assert verdicts.tolist() == ["differs", "differs", "differs", "reproduced"]
+
+
+def test_the_readme_runs_as_written_in_a_fresh_copy(processes, monkeypatch, tmp_path):
+    copy_sources("copy")
+    monkeypatch.chdir("copy")
+    Path("snippets.py").write_text("".join(code_blocks("README.md", "python")))
+    script = "".join(code_blocks("README.md", "sh")) + "python snippets.py"
+    inner = {"PYTEST_ADDOPTS": "tests/test_theory.py", "NUMBA_CACHE_DIR": str(tmp_path / "kernels"), "MAKEFLAGS": ""}
+    said = processes.run("-ec", script, command=["bash"], env=inner)
+    assert "f(auc)" in said
+    assert " passed" in said
+    assert Path("demo/f.png").exists()

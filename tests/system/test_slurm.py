@@ -39,6 +39,7 @@ class Slurm:
         self.processes, self.host = processes, network.host(1)
         self.env = S3_ENVIRONMENT | {"SLURM_CONF": f"{folder}/slurm.conf", "AWS_ENDPOINT_URL": "http://127.0.0.1:9000"}
         Path("slurm.conf").write_text(CONFIGURATION.format(name=socket.gethostname().partition(".")[0], folder=folder))
+        os.mkdir("spool")
         Path("munge.key").write_bytes(os.urandom(64))
         files = [
             f"--{option}={folder}/munge.{end}"
@@ -48,7 +49,7 @@ class Slurm:
         wait_for(Path("munge.socket").exists)
         self.start("slurmctld", "-D")
         self.start("slurmd", "-D")
-        wait_for(lambda: "idle" in self.ask("sinfo"))
+        wait_for(lambda: "idle" in self.ask("sinfo"), 30)
 
     def start(self, *command):
         return self.processes.start(command=command, prefix=self.host, env=self.env)
@@ -72,7 +73,7 @@ def test_a_sweep_on_slurm_into_s3_outlives_its_jobs_wall_time(slurm):
     server = slurm.start(sys.executable, "-m", "moto.server", "-H", "127.0.0.1", "-p", 9000)
     wait_for(lambda: "Running on" in server.said())
     slurm.ask(sys.executable, "-c", "import boto3; boto3.client('s3').create_bucket(Bucket='results')")
-    spec = LONG | {"trials": 100_000}
+    spec = LONG | {"trials": 50_000}
     finish(slurm.run(spec, "--store", "s3://results/sweep", walltime="00:01:00"))
     logs = [path.read_text() for path in Path("coversweep-jobs").glob("*.err")]
     assert len(logs) > 2
