@@ -1,4 +1,5 @@
 import contextlib
+import signal
 
 import pytest
 from click.testing import CliRunner
@@ -14,6 +15,7 @@ settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("seeded")
+signal.signal(signal.SIGINT, signal.default_int_handler)  # in a background job, children would inherit its neglect
 
 
 @pytest.fixture(autouse=True)
