@@ -39,13 +39,16 @@ class Cost(NamedTuple):
 
 
 def once(job: Callable[[], Any]) -> Cost:
-    """The memory is this whole process's peak while the job runs."""
+    """The memory is how far this process's peak rises while the job runs."""
     ctypes.CDLL(None).malloc_trim(0)
     Path("/proc/self/clear_refs").write_text("5")
-    began = time.perf_counter()
+    before, began = _peak_megabytes(), time.perf_counter()
     job()
-    seconds = time.perf_counter() - began
-    return Cost(seconds, int(re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[0]) / 1000)
+    return Cost(time.perf_counter() - began, _peak_megabytes() - before)
+
+
+def _peak_megabytes() -> float:
+    return int(re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[0]) / 1000
 
 
 def best(job: Callable[[], Any], budget: float = 0.5) -> Cost:

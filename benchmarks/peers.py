@@ -23,7 +23,7 @@ suppressMessages(library(AMORE))
 given <- as.numeric(commandArgs(TRUE)); budget <- given[1]; d <- given[2]; sizes <- given[-(1:2)]
 began <- Sys.time(); elapsed <- function() as.numeric(Sys.time() - began, units = "secs"); count <- 0
 while (count == 0 || elapsed() < budget) {
-  X <- matrix(rnorm(max(sizes) * d), ncol = d); y <- rbinom(max(sizes), 1, 0.5)
+  X <- matrix(rnorm(max(sizes) * d), ncol = d); y <- as.numeric(runif(max(sizes)) < 0.5)
   for (N in sizes) {
     net <- newff(c(d, 1, 1), 0.075, 0.5, "LMS", NA, "tansig", "purelin", "ADAPTgdwm")
     P <- X[1:N, , drop = FALSE]

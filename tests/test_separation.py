@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 import coversweep as cs
 from coversweep.tasks.kernels.integer_rank import _PRIMES
+from coversweep.tasks.kernels.two_class import settle_prefixes
 from coversweep.tasks.separation import separable_prefixes
 from tests.support import brute_separable, golden, lattice_arrays, unimodular
 
@@ -107,3 +108,11 @@ def test_bad_samples_are_refused(X, y, cause):
 
 def test_the_moduli_of_the_rank_proof_are_prime():
     assert all(fmpz(int(prime)).is_prime() for prime in _PRIMES)
+
+
+@pytest.mark.parametrize(("N", "d", "trials"), [(800, 250, 60), (1560, 500, 6)])
+def test_floats_settle_large_gaussian_samples(N, d, trials):
+    """A rational verdict takes minutes at these sizes."""
+    stream = np.random.default_rng(0)
+    X, y = stream.normal(size=(trials, N, d)), stream.choice([-1.0, 1.0], (trials, N))
+    assert settle_prefixes(X, y, np.array([N])).decided.all()

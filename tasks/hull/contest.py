@@ -73,8 +73,9 @@ class Contest:
         standing = self._arena.settle(rows, sizes, proofs)
         results = Results(rows, standing.alive, standing.weights, standing.members)
         open_ = np.flatnonzero(standing.alive < standing.dead)
-        # Reshaping costs about as much as one rational verdict per 2,000 values.
-        if len(open_) * len(self.distinct) > len(rows) * max(8, self.points.size / 2000):
+        # Reshaping pays if it costs less than the rational verdicts that all rows are likely to need.
+        values, d = self.points.size, self.points.shape[1]
+        if len(open_) * len(self.distinct) * (50 + d**3 / 3 + values / 500) > len(rows) * values:
             self._retry_reshaped(open_, sizes, proofs, standing, results)
         for index in np.flatnonzero(standing.alive < standing.dead).tolist():
             self._finish_exactly(index, sizes[: standing.dead[index]], results)

@@ -115,7 +115,7 @@ def _settle_all(contest: Contest, workers: int) -> Results:
     rows = contest.in_search_order(contest.distinct)
     settle = functools.partial(contest.settle, sizes=np.array([len(contest.points)]), proofs=True)
     pieces = np.array_split(rows, -(-len(rows) // _ROWS_PER_CALL))
-    if len(pieces) == 1:
+    if len(pieces) == 1 or (workers == 1 and len(pieces) < 8):  # more pieces let Ctrl-C in
         return settle(rows)
     pool = ThreadPoolExecutor(workers)
     try:

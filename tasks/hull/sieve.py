@@ -19,22 +19,24 @@ _MOST_CORNERS = {1: math.inf, 2: math.inf, 3: 100_000, 4: 20_000, 5: 12_000}
 
 
 def candidates(points: Floats) -> Ints:
-    """Rows that include every vertex and every twin of one. Ever denser samples of the rows sieve the next."""
+    """Rows that include every vertex and every twin of one. Each fan is built from a sample of the last one's survivors."""
     if points.shape[1] > MOST_DIMENSIONS or len(points) < 4 * FIRST_POINTS:
         return np.arange(len(points))
-    stride = len(points) // FIRST_POINTS
-    kept, fans = np.arange(0, len(points), stride), []
-    while stride > 1 and (fan := build_fan(points[kept])) is not None:
-        fans.append(fan)
-        stride = stride // GROWTH if stride >= 8 * GROWTH else 1
-        kept = survivors(points, fans, np.arange(0, len(points), stride) if stride > 1 else None)
-        if 2 * len(kept) * stride > len(points):
+    kept, sample = None, np.arange(0, len(points), len(points) // FIRST_POINTS)
+    while (fan := build_fan(points[sample])) is not None:
+        before, kept = len(points if kept is None else kept), outside_fan(points, kept, fan)
+        facets = len(fan.simplices)
+        if 2 * len(kept) > before or len(kept) < FIRST_POINTS + 4 * facets:  # solving them costs less than a fan
             break
-    return kept if stride == 1 else survivors(points, fans)
+        sample = np.append(
+            outside_fan(points, sample, fan), kept[:: max(4, len(kept) // (FIRST_POINTS // 2 + 2 * facets))]
+        )
+    return np.arange(len(points)) if kept is None else kept
 
 
-def survivors(points: Floats, fans: list[Fan], rows: Ints | None = None) -> Ints:
+def survivors(points: Floats, fans: list[Fan]) -> Ints:
     """Coarse fans go first: they are small enough to stay in the cache."""
+    rows = None
     for fan in fans:
         rows = outside_fan(points, rows, fan)
     return np.arange(len(points)) if rows is None else rows

@@ -13,6 +13,7 @@ from coversweep.tasks.kernels.jit import inline, step
 from coversweep.tasks.kernels.rows import add_multiple, dot, set_multiple
 
 _NOISE = 1e-9  # a share of a unit constraint below this is taken for zero
+_MOST_LEAK = 1e-12
 
 
 class ActiveSet(NamedTuple):
@@ -77,12 +78,18 @@ def _decompose(active: ActiveSet, count: int, dimension: int) -> float:
         return 0.0
     for i in range(count):
         add_multiple(active.residual, -active.shares[i], active.normals[i])
-    if dot(active.residual, active.residual) < 1e-4:  # most of it cancelled, so project what is left once more
+    if count and _has_leaked(active, count):
         for i in range(count):
-            correction = dot(active.duals[i], active.residual)
-            active.shares[i] += correction
-            add_multiple(active.residual, -correction, active.normals[i])
+            add_multiple(active.residual, -dot(active.normals[i], active.residual), active.duals[i])
     return dot(active.residual, active.residual)
+
+
+@inline
+def _has_leaked(active: ActiveSet, count: int) -> bool:
+    """Whether the residual needs projecting once more. What it keeps of the span would grow with every member."""
+    outside = dot(active.residual, active.residual)
+    leak = dot(active.residual, active.normals[0]) ** 2 + dot(active.residual, active.normals[count - 1]) ** 2
+    return outside < 1e-4 or leak > _MOST_LEAK**2 * outside
 
 
 @inline

@@ -14,6 +14,8 @@ from coversweep.tasks.kernels.jit import inline, step
 from coversweep.tasks.kernels.rows import add_multiple, fill, set_multiple
 from coversweep.tasks.kernels.simd import fma, load, magnitude, splat, store
 
+_GROUP = 4  # rows that are worked on together
+
 
 class Dependence(NamedTuple):
     """The rows to be tested, and room for the proof."""
@@ -23,14 +25,14 @@ class Dependence(NamedTuple):
     inverse: Floats  # of the square made of the pivot columns of all rows but the last
     scale: Floats  # per column, 1 / its largest entry; 0 once it is used or known to be redundant
     floor: Floats  # per column, a magnitude that covers underflow
-    sums: Floats  # four rows of scratch
+    sums: Floats  # five rows of scratch
     pivots: Ints
     residues: Ints
 
 
 def new_dependence(columns: int, most_rows: int) -> Dependence:
     most = min(columns + 1, most_rows)
-    wide, square = aligned(2 * most + 2, padded(columns)), aligned(most + 4, padded(max(1, most - 1)))
+    wide, square = aligned(2 * most + 2, padded(columns)), aligned(most + 5, padded(max(1, most - 1)))
     pivots, residues = np.zeros(most, np.int64), np.zeros((2, most, columns), np.int64)
     return Dependence(wide[:most], wide[most:-2], square[:most], wide[-2], wide[-1], square[most:], pivots, residues)
 
@@ -71,30 +73,64 @@ def _weigh_columns(work: Dependence, count: int, columns: int, literal: bool) ->
 
 @inline
 def _invert(work: Dependence, rank: int, columns: int) -> bool:
-    """Gauss–Jordan elimination that picks a pivot column for each row."""
+    """Gauss–Jordan elimination that picks a pivot column for each row, a few rows at a time to stay in the cache."""
     for i in range(rank):
         set_multiple(work.reduced[i], 1.0, work.rows[i])
         fill(work.inverse[i], 0.0)
         work.inverse[i, i] = 1.0
-    for i in range(rank):
-        pivot, best = -1, 0.0
-        for j in range(columns):
-            size = abs(work.reduced[i, j]) * work.scale[j]
-            pivot = j if size > best else pivot
-            best = max(best, size)
-        if pivot < 0:
-            return False
-        work.pivots[i], work.scale[pivot] = pivot, 0.0
-        factor = 1.0 / work.reduced[i, pivot]
-        filled = (i + LANES) & -LANES  # row i of the inverse is still zero beyond this
-        set_multiple(work.reduced[i], factor, work.reduced[i])
-        set_multiple(work.inverse[i], factor, work.inverse[i])
+    for first in range(0, rank, _GROUP):
+        stop = min(first + _GROUP, rank)
+        for i in range(first, stop):
+            if not _choose_pivot(work, i, columns):
+                return False
+            for other in range(first, stop):
+                if other != i:
+                    _eliminate(work, other, i, i + 1)
         for other in range(rank):
-            if other != i:
-                factor = -work.reduced[other, pivot]
-                add_multiple(work.reduced[other], factor, work.reduced[i])
-                add_multiple(work.inverse[other, :filled], factor, work.inverse[i])
+            if not first <= other < stop:
+                _eliminate(work, other, first, stop)
     return True
+
+
+@inline
+def _choose_pivot(work: Dependence, row: int, columns: int) -> bool:
+    pivot, best = -1, 0.0
+    for j in range(columns):
+        size = abs(work.reduced[row, j]) * work.scale[j]
+        pivot = j if size > best else pivot
+        best = max(best, size)
+    if pivot < 0:
+        return False
+    work.pivots[row], work.scale[pivot] = pivot, 0.0
+    factor = 1.0 / work.reduced[row, pivot]
+    set_multiple(work.reduced[row], factor, work.reduced[row])
+    set_multiple(work.inverse[row], factor, work.inverse[row])
+    return True
+
+
+@inline
+def _eliminate(work: Dependence, row: int, first: int, stop: int) -> None:
+    """Clear a row's entries in the pivot columns of some others, which are already clear of each other's."""
+    filled = (stop + LANES - 1) & -LANES  # their rows of the inverse are still zero beyond this
+    if stop - first < _GROUP:
+        for i in range(first, stop):
+            factor = -work.reduced[row, work.pivots[i]]
+            add_multiple(work.reduced[row], factor, work.reduced[i])
+            add_multiple(work.inverse[row, :filled], factor, work.inverse[i])
+        return
+    own, at = work.reduced[row], work.pivots[first:]
+    factors = -own[at[0]], -own[at[1]], -own[at[2]], -own[at[3]]
+    _add_four(own, factors, work.reduced, first)
+    _add_four(work.inverse[row, :filled], factors, work.inverse, first)
+
+
+@inline
+def _add_four(target: Floats, factors: tuple[float, float, float, float], rows: Floats, first: int) -> None:
+    for j in range(0, len(target), LANES):
+        entry = load(target, j)
+        for k in range(_GROUP):
+            entry = fma(factors[k], load(rows, (first + k, j)), entry)
+        store(target, j, entry)
 
 
 @inline
@@ -106,16 +142,13 @@ def _add_magnitudes(target: Floats, factor: float, source: Floats) -> None:
 @inline
 def _inverse_is_close(work: Dependence, rank: int) -> bool:
     """Whether every column of |I − A·E| provably sums to less than 1/2, for the square A and its inverse E."""
-    defect, product, rounding = work.sums[0], work.sums[1], 2 * (rank + 4) * ROUNDOFF
+    defect, products, rounding = work.sums[0], work.sums[1:], 2 * (rank + 4) * ROUNDOFF
     fill(defect, 0.0)
-    for i in range(rank):
-        for j in range(0, rank, LANES):
-            entry = splat(0.0)
-            for k in range(rank):
-                entry = fma(work.rows[i, work.pivots[k]], load(work.inverse, (k, j)), entry)
-            store(product, j, entry)
-        product[i] -= 1.0
-        _add_magnitudes(defect, 1.0, product)
+    for first in range(0, rank, _GROUP):
+        _multiply(work, rank, first, products)
+        for i in range(min(_GROUP, rank - first)):
+            products[i, first + i] -= 1.0
+            _add_magnitudes(defect, 1.0, products[i])
     for k in range(rank):
         column = rank * work.floor[work.pivots[k]]
         for i in range(rank):
@@ -125,6 +158,21 @@ def _inverse_is_close(work: Dependence, rank: int) -> bool:
     for j in range(rank):
         close &= defect[j] < 0.5
     return close
+
+
+@inline
+def _multiply(work: Dependence, rank: int, first: int, products: Floats) -> None:
+    """Four rows of A·E, which share each load. Past the last row, that row is repeated."""
+    rows, last = work.rows, rank - 1
+    second, third, fourth = min(first + 1, last), min(first + 2, last), min(first + 3, last)
+    for j in range(0, rank, LANES):
+        a = b = c = e = splat(0.0)
+        for k in range(rank):
+            column, entries = work.pivots[k], load(work.inverse, (k, j))
+            a, b = fma(rows[first, column], entries, a), fma(rows[second, column], entries, b)
+            c, e = fma(rows[third, column], entries, c), fma(rows[fourth, column], entries, e)
+        for i, product in enumerate((a, b, c, e)):
+            store(products, (i, j), product)
 
 
 @inline
