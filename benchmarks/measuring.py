@@ -107,13 +107,18 @@ def per_trial(spec: dict[str, Any], budget: float) -> Cost:
 
 @contextlib.contextmanager
 def one_core() -> Iterator[None]:
+    def confine(cores: set[int]) -> None:
+        for thread in os.listdir("/proc/self/task"):
+            with contextlib.suppress(ProcessLookupError):
+                os.sched_setaffinity(int(thread), cores)
+
     allowed = os.sched_getaffinity(0)
-    os.sched_setaffinity(0, {min(allowed)})
+    confine({min(allowed)})
     try:
         with threadpool_limits(1):
             yield
     finally:
-        os.sched_setaffinity(0, allowed)
+        confine(allowed)
 
 
 def duration(seconds: float) -> str:
@@ -145,8 +150,6 @@ class Bench:
             )
         notes = [note] * bool(note) + [f"{name} {figure(seconds / ours.seconds)}×" for name, seconds in ranked[1:]]
         wanted = (f"{figure(goal)}×" if goal and ranked else "") + ("" if met else " **short**")
-        self.lines.append(
-            "| "
-            f"{' | '.join([job, duration(ours.seconds), f'{ours.megabytes:,.0f}', *cells, wanted, '; '.join(notes)])} |"
-        )
+        cells = [job, duration(ours.seconds), f"{max(ours.megabytes, 0):,.0f}", *cells, wanted, "; ".join(notes)]
+        self.lines.append(f"| {' | '.join(cells)} |")
         print(self.lines[-1], flush=True)

@@ -1,11 +1,13 @@
 """Whole curves through cs.run on one core, per trial, with drawing, proofs and storing."""
 
 import itertools
+import warnings
 from typing import Any
 
 import numpy as np
 from scipy.optimize import least_squares
 from sklearn.base import clone
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression, Perceptron
 
 import coversweep as cs
@@ -51,6 +53,7 @@ def peer_seconds(bench: Bench, spec: dict[str, Any], judges: dict[str, peers.Jud
 
 
 def run(bench: Bench) -> None:
+    warnings.simplefilter("ignore", ConvergenceWarning)
     with one_core():
         for (name, (observer, goal, judges)), d in itertools.product(OBSERVERS.items(), (5, 25, 125)):
             if bench.wants(job := f"{name}, d = {d}, 21 ratios"):

@@ -1,10 +1,9 @@
 """A user's file as bytes or as text."""
 
-import gzip
-import zlib
 from pathlib import Path
 
 from charset_normalizer import from_bytes
+from isal import igzip, isal_zlib
 
 from coversweep.tasks.errors import InputError
 from coversweep.tasks.notes import note
@@ -17,8 +16,8 @@ def read_bytes(path: Path) -> bytes:
     """The file's content, unpacked if it is gzipped."""
     try:
         content = path.read_bytes()
-        return gzip.decompress(content) if content.startswith(b"\x1f\x8b") else content
-    except (EOFError, zlib.error, gzip.BadGzipFile) as error:
+        return igzip.decompress(content) if content.startswith(b"\x1f\x8b") else content
+    except (EOFError, isal_zlib.error, igzip.BadGzipFile) as error:
         raise InputError(f"{path} is a damaged gzip file ({error}). Download or pack it again.") from None
     except OSError as error:
         raise InputError(f"{path} cannot be read: {error.strerror}. Check the path.") from None

@@ -20,9 +20,9 @@ class Timed(NamedTuple):
 
 
 def run_node(call: Call, *inputs: Timed) -> Timed:
-    """`inputs` are the values of the call's last arguments."""
-    began = time.perf_counter()
-    value = call.function(*call.arguments, *(given.value for given in inputs))
+    """`inputs` take the places of the arguments that are `...`."""
+    began, values = time.perf_counter(), (given.value for given in inputs)
+    value = call.function(*(next(values) if argument is ... else argument for argument in call.arguments))
     seconds = time.perf_counter() - began + sum(given.seconds for given in inputs)
     return Timed(value, seconds, threading.current_thread().name)
 
@@ -30,7 +30,7 @@ def run_node(call: Call, *inputs: Timed) -> Timed:
 def graph_of(
     call: Call, node: Callable[[Call], Any] = lambda call: partial(run_node, call)
 ) -> tuple[dict[str, Any], str]:
-    """A task for each call in the tree, and the key of its root. Arguments that are calls must come last."""
+    """A task for each call in the tree, and the key of its root."""
     graph, inputs = dict[str, Any](), []
     for argument in call.arguments:
         if isinstance(argument, Call):
@@ -38,7 +38,7 @@ def graph_of(
             graph |= below
             inputs.append(key)
     key = f"{call.function.__name__.strip('_')}-{uuid.uuid4().hex}"
-    own = Call(call.function, *call.arguments[: len(call.arguments) - len(inputs)])
+    own = Call(call.function, *(... if isinstance(argument, Call) else argument for argument in call.arguments))
     return graph | {key: (node(own), *inputs)}, key
 
 

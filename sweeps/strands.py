@@ -45,7 +45,7 @@ class Strand:
         if self.timed_trials or self.entry.observer.may_fail:
             count = min(count, _GROWTH * self.timed_trials or 2)
         sizes, trials = self.gaps.popleft()
-        stop = trials.start + max(1, int(count))
+        stop = trials.start + max(self.entry.observer.side_by_side, int(count))
         # Whole tiles of random numbers and whole vectors of nets waste nothing.
         stop = next(stop - stop % unit for unit in (tile_size(self.d), 8, 1) if stop - stop % unit > trials.start)
         if 4 * (trials.stop - stop) < stop - trials.start:

@@ -134,7 +134,9 @@ def test_fsep_on_a_lattice_peaks_and_falls_to_zero():
 
 
 @pytest.mark.parametrize("points", ["gaussian", {"kind": "integers", "range": 9}], ids=str)
-def test_probes_get_the_exact_verdicts(points):
+@pytest.mark.parametrize("long_trial", [0, 1e9], ids=["spread", "whole"])
+def test_probes_get_the_exact_verdicts(points, long_trial, monkeypatch):
+    monkeypatch.setattr(dispatch, "_LONG_TRIAL", long_trial)
     spec = HULL | {
         "points": points,
         "M": [500, 150_000],

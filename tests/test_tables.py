@@ -53,6 +53,12 @@ def test_a_file_as_people_save_it_reads_as_the_clean_one(clean, form):
     pd.testing.assert_frame_equal(cs.read_table("t"), clean, check_dtype=False)
 
 
+def test_a_cut_off_gzip_file_is_refused(clean):
+    Path("t.gz").write_bytes(SAVED["gzip"](clean)[:-20])
+    with pytest.raises(cs.InputError, match="damaged gzip"):
+        cs.read_table("t.gz")
+
+
 def test_workbooks_and_arrays(clean):
     clean.to_excel("t.xlsx", index=False, startrow=2)
     pd.testing.assert_frame_equal(cs.read_table("t.xlsx"), clean, check_dtype=False)
@@ -63,6 +69,13 @@ def test_workbooks_and_arrays(clean):
 def read(text, **options):
     Path("t.csv").write_text(text)
     return cs.read_table("t.csv", **options)
+
+
+def test_a_late_cell_is_read_as_an_early_one_would_be():
+    head = "n,a,b\n" + "x,1.250,7\n" * 80
+    assert read(head + "y,-,7\n")["a"].isna().tolist() == [False] * 80 + [True]
+    assert read(head + "y,201-250,7\n")["a"].tolist()[-2:] == ["1.250", "201-250"]
+    assert read(head + 'y,2.500,"0,5"\n')["a"].tolist()[-2:] == [1250, 2500]
 
 
 def test_missing_values_ranges_and_ids():

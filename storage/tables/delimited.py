@@ -3,6 +3,7 @@
 import csv
 import io
 import itertools
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -17,16 +18,18 @@ from coversweep.storage.tables.grids import HEAD_ROWS, is_blank, split_header, u
 from coversweep.tasks.errors import InputError
 
 _GEO_BEGIN, _GEO_END = "!series_matrix_table_begin", "!series_matrix_table_end"
+_DECIMAL = re.compile(r"-?\d+\.\d+")
 
 
 class Delimited(NamedTuple):
     header: list[str]
-    columns: list[Any]  # Arrow arrays
+    columns: list[Any]  # Arrow arrays of text, or of floats
     delimiter: str
     is_geo: bool
 
 
-def read_delimited(text: str, path: Path) -> Delimited:
+def read_delimited(text: str, path: Path, floats: bool) -> Delimited:
+    """With `floats`, columns of plain decimals may come as numbers, which is twice as fast."""
     is_geo = text[:100].lstrip('\r\n"').startswith("!Series") and _GEO_BEGIN in text
     if is_geo:
         if _GEO_END not in text:
@@ -38,7 +41,9 @@ def read_delimited(text: str, path: Path) -> Delimited:
         raise InputError(f"{path} holds an empty table.")
     dialect = clevercsv.Detector().detect("\n".join(lines[len(lines) // 3 :][:12]), delimiters=list(",;\t|"))
     delimiter = "\t" if is_geo else getattr(dialect, "delimiter", "") or ","
-    header, columns = _regular(content, delimiter, path) or _irregular(content, delimiter, path)
+    header, columns = _regular(content, delimiter, path, floats and delimiter != ";") or _irregular(
+        content, delimiter, path
+    )
     return Delimited(header, columns, delimiter, is_geo)
 
 
@@ -65,7 +70,7 @@ def _irregular(content: bytes, delimiter: str, path: Path) -> tuple[list[str], l
     return header, [pa.array(column, pa.string()) for column in zip(*rows, strict=True)]
 
 
-def _regular(content: bytes, delimiter: str, path: Path) -> tuple[list[str], list[Any]] | None:
+def _regular(content: bytes, delimiter: str, path: Path, floats: bool) -> tuple[list[str], list[Any]] | None:
     """Arrow is many times faster, but it needs rows of one length with their quotation marks in order."""
     filled = (record for record in _records(content, delimiter, path) if not is_blank(record[1]))
     head = list(itertools.islice(filled, HEAD_ROWS + 1))
@@ -76,19 +81,27 @@ def _regular(content: bytes, delimiter: str, path: Path) -> tuple[list[str], lis
     header, body = split_header([row for _, row in head])
     skipped = 0 if len(body) == len(head) else head[-len(body) - 1][0]
     start = sum(len(line.encode()) for line in itertools.islice(_lines(content), skipped))
-    names = [str(column) for column in range(len(header))]
+    plain = [floats and at > 0 and _are_decimals(body[:8], at) for at in range(len(header))]
+    kinds = {str(at): pa.float64() if is_plain else pa.string() for at, is_plain in enumerate(plain)}
     try:
         table = arrow_csv.read_csv(
             pa.BufferReader(pa.py_buffer(content)[start:]),
-            arrow_csv.ReadOptions(column_names=names, use_threads=False, block_size=min(len(content), 2**30)),
+            arrow_csv.ReadOptions(
+                column_names=list(kinds), use_threads=False, block_size=max(2**20, 2000 * len(header))
+            ),
             arrow_csv.ParseOptions(delimiter=delimiter, newlines_in_values=True),
-            arrow_csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), check_utf8=False),
+            arrow_csv.ConvertOptions(column_types=kinds, null_values=["", "NA"], check_utf8=False),
         )
     except pa.ArrowInvalid:
-        return None
+        return _regular(content, delimiter, path, floats=False) if any(plain) else None
     blank = np.ones(len(table), bool)
-    for column in table.columns:
-        blank &= pc.equal(pc.utf8_trim_whitespace(column), "").to_numpy()
+    for column, is_plain in zip(table.columns, plain, strict=True):
+        blank &= (column.is_null() if is_plain else pc.equal(pc.utf8_trim_whitespace(column), "")).to_numpy()
         if not blank.any():
             return header, table.columns
     return header, table.filter(~blank).columns
+
+
+def _are_decimals(rows: list[list[str]], column: int) -> bool:
+    """Whole numbers stay text, as they may be ids."""
+    return any(_DECIMAL.fullmatch(row[column]) for row in rows if column < len(row))

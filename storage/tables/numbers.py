@@ -31,6 +31,7 @@ MISSING = [
     "missing",
 ]
 _UNITS = r"^[$€£]\s*|\s*[%$€£]$"
+_WORD = "[a-df-zA-DF-Z]"
 _GAPS = "[ '\u2019\u00a0\u202f\u2009]"
 
 
@@ -86,10 +87,13 @@ class Cells:
         if self._latest and self._latest[0] == columns.tobytes():
             return self._latest[1]
         cells, shape = _end_to_end([self.columns[at] for at in columns.tolist()]), (self._rows, len(columns))
-        if self._decimal == "." or (self._decimal is None and self._delimiter != ";" and not self._has_commas):
+        if self._decimal == "." or (self._decimal is None and self._delimiter != ";" and not self.has_commas):
             with contextlib.suppress(pa.ArrowInvalid):
+                pc.cast(cells[:8], pa.float64())  # a cast that fails is slow, so most fail here
                 self._latest = columns.tobytes(), _converted(cells, np.zeros(shape, bool, "F"))
                 return self._latest[1]
+        if pc.all(pc.match_substring_regex(cells, _WORD)).as_py():  # a column of names, which needs no closer look
+            return Numbers(np.full(shape, np.nan), ~_missing(pc.utf8_trim_whitespace(cells), shape))
         bare, *valid = _Readings.of(cells)
         by_point, by_comma = (flags.reshape(shape, order="F") for flags in valid)
         marked = _flags(pc.match_substring_regex(bare, "[.,]")).reshape(shape, order="F")
@@ -107,11 +111,10 @@ class Cells:
             swapped = pc.replace_substring(pc.replace_substring(bare, ".", ""), ",", ".")
             with_point = pc.if_else(np.repeat(commas, self._rows), swapped, with_point)
         plain = pc.replace_substring_regex(pc.if_else(is_number.ravel("F"), with_point, "nan"), rf"^\+|{_GAPS}", "")
-        missing = _flags(pc.is_in(pc.utf8_lower(bare), pa.array(MISSING))).reshape(shape, order="F")
-        return _converted(plain, ~is_number & ~missing)
+        return _converted(plain, ~is_number & ~_missing(bare, shape))
 
     @functools.cached_property
-    def _has_commas(self) -> bool:
+    def has_commas(self) -> bool:
         suspects = [chunk for chunk in self._flat.chunks if b"," in bytes(chunk.buffers()[2] or b"")]
         cells = pa.chunked_array(suspects, pa.string())
         return bool(suspects and _Readings.of(cells.filter(pc.match_substring(cells, ","))).by_comma.any())
@@ -154,6 +157,10 @@ class Cells:
                     f"Column {self._names[columns[at]]!r} has a % sign in some cells only, so its unit is "
                     "unclear. Write them all one way."
                 )
+
+
+def _missing(bare: Any, shape: tuple[int, int]) -> Bools:
+    return _flags(pc.is_in(pc.utf8_lower(bare), pa.array(MISSING))).reshape(shape, order="F")
 
 
 def _end_to_end(columns: list[Any]) -> Any:

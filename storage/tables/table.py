@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from coversweep.storage.tables import grids
 from coversweep.storage.tables.delimited import read_delimited
@@ -54,26 +55,30 @@ class Table:
         raise InputError(f"{self.title} has no column {name!r}. {suggestion(str(name), self.names)}")
 
     def text(self, column: int, rows: Ints | None = None) -> list[str]:
-        rows = np.arange(self.height) if rows is None else rows
-        has_text = self.text_columns[column] >= 0
-        texts = self.cells.columns[self.text_columns[column]].take(rows).to_pylist() if has_text else [""] * len(rows)
+        rows, place = np.arange(self.height) if rows is None else rows, self.text_columns[column]
+        texts = (
+            pc.utf8_trim_whitespace(self.cells.columns[place].take(rows)).to_pylist()
+            if place >= 0
+            else [""] * len(rows)
+        )
         if self.typed is not None:
-            texts = [
-                text if np.isnan(value) else grids.as_text(value)
-                for text, value in zip(texts, self.typed[rows, column].tolist(), strict=True)
-            ]
-        return [text.strip() for text in texts]
+            values = self.typed[rows, column]
+            for at in np.flatnonzero(~np.isnan(values)).tolist():
+                texts[at] = grids.as_text(values.item(at))
+        return list(texts)
 
     def numbers(self, columns: list[int], strict: bool = True) -> Numbers:
         places = self.text_columns[columns]
         if self.typed is None:
             return self.cells.numbers(places, strict)
         values = self.typed[:, columns]
-        is_text = np.isinf(values)
+        if (is_text := np.isinf(values)).any():
+            values[is_text] = np.nan
         if (places >= 0).any():
-            parsed, is_text[:, places >= 0] = self.cells.numbers(places[places >= 0], strict)
+            parsed, worded = self.cells.numbers(places[places >= 0], strict)
+            is_text[:, places >= 0] |= worded
             values[:, places >= 0] = np.fmax(values[:, places >= 0], parsed)
-        return Numbers(np.where(np.isinf(values), np.nan, values), is_text)
+        return Numbers(values, is_text)
 
     def survey(self) -> tuple[Numbers, Bools]:
         """Every column read as leniently as can be, and which hold more numbers than text."""
@@ -107,9 +112,22 @@ def load_table(source: Any, reading: Reading) -> Table:
     if content.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         grid = grids.spreadsheet(content, path, reading.sheet)
         return _from_frame(pd.DataFrame(grid.rows, columns=grid.header, dtype=object), str(path), reading)
-    header, columns, delimiter, is_geo = read_delimited(decode(content, path, reading.encoding), path)
-    cells = Cells(columns, header, delimiter, reading.decimal)
-    return Table(str(path), header, len(columns[0]), cells, np.arange(len(header)), is_geo=is_geo)
+    return _from_text(decode(content, path, reading.encoding), path, reading, floats=reading.decimal != ",")
+
+
+def _from_text(text: str, path: Path, reading: Reading, floats: bool) -> Table:
+    header, columns, delimiter, is_geo = read_delimited(text, path, floats)
+    plain = np.array([column.type == pa.float64() for column in columns])
+    others = np.flatnonzero(~plain).tolist()
+    cells = Cells([columns[at] for at in others], [header[at] for at in others], delimiter, reading.decimal)
+    if not plain.any():
+        return Table(str(path), header, len(columns[0]), cells, np.arange(len(header)), is_geo=is_geo)
+    if cells.has_commas:  # then how to read 1.234 and 1,234 depends on the text of all the columns
+        return _from_text(text, path, reading, floats=False)
+    typed = np.full((len(columns[0]), len(columns)), np.nan, order="F")
+    for at in np.flatnonzero(plain).tolist():
+        typed[:, at] = columns[at].to_numpy()
+    return Table(str(path), header, len(typed), cells, np.where(plain, -1, np.cumsum(~plain) - 1), typed, is_geo=is_geo)
 
 
 def _from_frame(data: Any, title: str, reading: Reading) -> Table:
@@ -169,7 +187,9 @@ def read_table(
     numeric &= ~found.is_text.any(axis=0)
     numeric[0] &= not looks_like_ids(table, 0)
     frame = pd.DataFrame(
-        table.numbers(np.flatnonzero(numeric).tolist()).values if numeric.any() else None, index=range(table.height)
+        table.numbers(np.flatnonzero(numeric).tolist()).values if numeric.any() else None,
+        range(table.height),
+        copy=False,
     )
     frame.columns = [table.names[column] for column in np.flatnonzero(numeric)]
     for column in np.flatnonzero(~numeric).tolist():

@@ -19,13 +19,19 @@ from coversweep.tasks.arrays import Floats, Ints
 _PR_SET_PDEATHSIG = 1
 
 
+class Fit(NamedTuple):
+    which: int  # a sample; or without labels, the row to put first
+    size: int
+    seed: int
+
+
 class Request(NamedTuple):
     """Fit the samples X (sample, point, feature) to the labels y; or without y, one sample to each row in turn."""
 
     estimator: bytes
     X: Floats
     y: Ints | None
-    seeds: list[int]  # one per fit
+    fits: list[Fit]
 
 
 class Answer(NamedTuple):
@@ -61,10 +67,10 @@ def _answer(request: Request, connection: Connection) -> None:
     with warnings.catch_warnings(record=True) as caught, sklearn.config_context(assume_finite=True):
         warnings.simplefilter("ignore")
         warnings.simplefilter("always", ConvergenceWarning)
-        for index, seed in enumerate(request.seeds):
+        for fit in request.fits:
             caught.clear()
             try:
-                answer = _fit(template, request, index, seed)._replace(converged=not caught)
+                answer = _fit(template, request, fit)._replace(converged=not caught)
                 sklearn.set_config(skip_parameter_validation=True)  # the same parameters have just passed
             except Exception as error:
                 answer = Answer(error=_describe(error))
@@ -79,8 +85,8 @@ def _with_unseeded_parts(estimator: Any) -> tuple[Any, list[Any]]:
     ]
 
 
-def _fit(template: tuple[Any, list[Any]], request: Request, index: int, seed: int) -> Answer:
-    estimator, unseeded = copy.deepcopy(template)
+def _fit(template: tuple[Any, list[Any]], request: Request, fit: Fit) -> Answer:
+    (estimator, unseeded), (index, size, seed) = copy.deepcopy(template), fit
     for offset, part in enumerate(unseeded):
         part.random_state = seed + offset
     random.seed(seed)
@@ -90,8 +96,8 @@ def _fit(template: tuple[Any, list[Any]], request: Request, index: int, seed: in
         estimator.fit(X.copy(), (np.arange(len(X)) == index).astype(int))
         epochs = getattr(estimator, "n_iter_", None)
         return Answer(_weights(estimator, X).tobytes(), epochs=np.nan if epochs is None else float(np.max(epochs)))
-    estimator.fit(request.X[index].copy(), request.y[index].copy())
-    scores, threshold = _scores(estimator, request.X[index])
+    estimator.fit(request.X[index, :size].copy(), request.y[index, :size].copy())
+    scores, threshold = _scores(estimator, request.X[index, :size])
     return Answer(scores.tobytes(), threshold)
 
 

@@ -18,6 +18,8 @@ from coversweep.tasks.samples import Status
 
 _LOADING_SECONDS = 600
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+# Else glibc hands each fit's arrays back to the system, and the next fit pays page faults for them.
+_KEEP_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(2**25), "MALLOC_TRIM_THRESHOLD_": str(2**26)}
 # Linux kills a child when the *thread* that started it ends, so one thread that never ends starts them all.
 _starter = ThreadPoolExecutor(1, "coversweep-children")
 _lock = threading.Lock()
@@ -33,7 +35,7 @@ class _Child:
             self.process = subprocess.Popen(
                 [sys.executable, "-P", "-c", program],
                 pass_fds=[theirs.fileno()],
-                env=os.environ | _ONE_THREAD | {"PYTHONPATH": os.pathsep.join(map(str, sys.path))},
+                env=_KEEP_MEMORY | dict(os.environ) | _ONE_THREAD | {"PYTHONPATH": os.pathsep.join(map(str, sys.path))},
                 stdin=subprocess.DEVNULL,
                 stdout=2,  # what an estimator prints is not one of our results
                 start_new_session=True,
@@ -63,8 +65,8 @@ def fits(request: Request, timeout: float) -> list[tuple[Status, Answer]]:
         try:
             child.connection.send(request)
             if problem := pickle.loads(child.receive(_LOADING_SECONDS)):
-                return [(Status.RAISED, Answer(error=problem))] * len(request.seeds)
-            for _ in request.seeds:
+                return [(Status.RAISED, Answer(error=problem))] * len(request.fits)
+            for _ in request.fits:
                 answer = Answer(*pickle.loads(child.receive(timeout)))
                 status = (
                     Status.RAISED if answer.error else Status.FINISHED if answer.converged else Status.OUT_OF_BUDGET

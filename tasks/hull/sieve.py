@@ -19,7 +19,7 @@ _MOST_CORNERS = {1: math.inf, 2: math.inf, 3: 100_000, 4: 20_000, 5: 12_000}
 
 
 def candidates(points: Floats) -> Ints:
-    """Rows that include every vertex and every twin of one. Each fan is built from a sample of the last one's survivors."""
+    """Rows that include every vertex and every twin of one. A sample of each fan's survivors makes the next."""
     if points.shape[1] > MOST_DIMENSIONS or len(points) < 4 * FIRST_POINTS:
         return np.arange(len(points))
     kept, sample = None, np.arange(0, len(points), len(points) // FIRST_POINTS)

@@ -6,7 +6,7 @@ from coversweep.tasks.arrays import LANES, Bools, Floats, aligned, padded
 from coversweep.tasks.kernels.gram import GROUP, STRIP, gram_rows, new_strips, put
 from coversweep.tasks.kernels.jit import inline, kernel, step
 from coversweep.tasks.kernels.rows import add_multiple, dot, fill
-from coversweep.tasks.kernels.simd import first_lane, load, store
+from coversweep.tasks.kernels.simd import Vector, first_lane, load, store
 
 _GRAM_POINTS = 2048  # beyond this the Gram matrix leaves the cache
 
@@ -54,18 +54,30 @@ def gram_perceptron(
 
 @inline
 def _gram_epoch(gram: Floats, margins: Floats) -> bool:
+    """Mistakes within one vector are found in a register, and added to all the margins two at a time."""
     clean = True
     for first in range(0, len(margins), LANES):
-        own = load(margins, first)  # kept in a register, so that the next mistake need not wait for memory
+        own = load(margins, first)
         mistakes = own <= 0.0
         while mistakes:
-            lane = first_lane(mistakes)
-            own = own + load(gram, (first + lane, first))
-            for j in range(0, len(margins), LANES):
-                store(margins, j, load(margins, j) + load(gram, (first + lane, j)))
-            mistakes = (own <= 0.0) & (-2 << lane)
             clean = False
+            one, own, mistakes = _next_mistake(gram, first, own, mistakes)
+            if not mistakes:
+                for j in range(0, len(margins), LANES):
+                    store(margins, j, load(margins, j) + load(gram, (one, j)))
+                break
+            two, own, mistakes = _next_mistake(gram, first, own, mistakes)
+            for j in range(0, len(margins), LANES):
+                store(margins, j, load(margins, j) + load(gram, (one, j)) + load(gram, (two, j)))
     return clean
+
+
+@inline
+def _next_mistake(gram: Floats, first: int, own: Vector, mistakes: int) -> tuple[int, Vector, int]:
+    """Its row, the vector's margins once it is added, and the later lanes that are then mistakes."""
+    lane = first_lane(mistakes)
+    own = own + load(gram, (first + lane, first))
+    return first + lane, own, (own <= 0.0) & (-2 << lane)
 
 
 @kernel

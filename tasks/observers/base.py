@@ -1,6 +1,7 @@
 """What every observer is: frozen settings, and one method from a batch of trials to outcomes."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterator
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
@@ -17,6 +18,7 @@ class Observer(Settings, ABC):
     version: ClassVar[int] = 1  # raise it when a change alters results, so that stores refuse to mix them
     proves: ClassVar[bool] = False  # its outcomes are the same on every machine
     may_fail: ClassVar[bool] = False  # it runs code that is not ours
+    side_by_side: ClassVar[int] = 1  # this many trials cost no more than one
     shares_work_along_sizes: ClassVar[bool] = False  # a whole curve costs little more than its largest size
 
     @abstractmethod
@@ -100,14 +102,17 @@ class TrainedObserver(CoverObserver):
     @abstractmethod
     def scores(self, samples: Samples) -> Scored: ...
 
-    def judge(self, samples: Samples, sizes: Ints) -> Outcomes:
-        return Outcomes.join([self._graded(samples.head(size)) for size in sizes], "size")
+    def scores_by_size(self, samples: Samples, sizes: Ints) -> Iterator[Scored]:
+        return (self.scores(samples.head(size)) for size in sizes)
 
-    def _graded(self, samples: Samples) -> Outcomes:
+    def judge(self, samples: Samples, sizes: Ints) -> Outcomes:
+        return Outcomes.join([self._graded(each, samples.y) for each in self.scores_by_size(samples, sizes)], "size")
+
+    def _graded(self, scored: Scored, y: Floats) -> Outcomes:
         from coversweep.tasks.kernels.scoring import grade
 
-        scores, status, threshold, reasons = self.scores(samples)
-        separated, errors, auc = grade(scores, samples.y, threshold)
+        scores, status, threshold, reasons = scored
+        separated, errors, auc = grade(scores, np.ascontiguousarray(y[:, : scores.shape[1]]), threshold)
         status[np.isnan(auc)] = Status.FINISHED  # one class: there was nothing to learn
         if reasons:
             failed = status >= Status.RAISED

@@ -1,5 +1,6 @@
 """Observers that wrap a scikit-learn-style estimator."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -38,24 +39,31 @@ class Foreign(Observer):
 
 class ForeignClassifier(Foreign, TrainedObserver):
     def scores(self, samples: Samples) -> Scored:
-        from coversweep.tasks.foreign.child import Request
+        return next(self.scores_by_size(samples, np.array([samples.y.shape[1]])))
+
+    def scores_by_size(self, samples: Samples, sizes: Ints) -> Iterator[Scored]:
+        """The points go to the child once for all the sizes."""
+        from coversweep.tasks.foreign.child import Fit, Request
         from coversweep.tasks.foreign.children import fits
 
-        scores, status = np.zeros(samples.y.shape), np.zeros(len(samples.y), np.int8)
-        labels, seeds, threshold, reasons = (samples.y > 0).astype(int), self._seeds(samples), 0.0, []
-        waiting = np.flatnonzero(np.ptp(labels, axis=1))  # one class counts as separated without a fit
-        while len(waiting):
-            answers = fits(
-                Request(self.payload, samples.X[waiting], labels[waiting], seeds[waiting].tolist()), self.timeout
-            )
-            for sample, (status[sample], answer) in zip(waiting, answers, strict=False):
+        labels, seeds = (samples.y > 0).astype(int), self._seeds(samples).tolist()
+        mixed = {size: np.flatnonzero(np.ptp(labels[:, :size], axis=1)).tolist() for size in sizes.tolist()}
+        wanted = [
+            Fit(sample, size, seeds[sample]) for size in mixed for sample in mixed[size]
+        ]  # one class needs no fit
+        answers: list[tuple[Status, Any]] = []
+        while len(answers) < len(wanted):
+            answers += fits(Request(self.payload, samples.X, labels, wanted[len(answers) :]), self.timeout)
+        in_order = iter(answers)
+        for size, fitted in mixed.items():
+            scores, status, threshold, reasons = np.zeros((len(labels), size)), np.zeros(len(labels), np.int8), 0.0, []
+            for sample, (status[sample], answer) in zip(fitted, in_order, strict=False):
                 if answer.error:
                     reasons.append(answer.error)
                 else:
                     scores[sample], threshold = np.frombuffer(answer.values), answer.threshold
-            waiting = waiting[len(answers) :]
-        status[~np.isfinite(scores).all(axis=1)] = Status.DIVERGED
-        return Scored(scores, status, threshold, tuple(reasons))
+            status[~np.isfinite(scores).all(axis=1)] = Status.DIVERGED
+            yield Scored(scores, status, threshold, tuple(reasons))
 
     def seconds(self, size: int, d: int) -> float:
         return self.fit_seconds(size, d)
@@ -63,15 +71,14 @@ class ForeignClassifier(Foreign, TrainedObserver):
 
 class ForeignRowLearner(Foreign, RowLearner):
     def learn(self, samples: Samples, subjects: Ints) -> Learned:
-        from coversweep.tasks.foreign.child import Request
+        from coversweep.tasks.foreign.child import Fit, Request
         from coversweep.tasks.foreign.children import fits
 
         weights, epochs = np.zeros(samples.X.shape), np.full(samples.y.shape, np.nan)
         status, reasons = np.zeros(len(weights), np.int8), []
         for trial, seed in enumerate(self._seeds(samples).tolist() if len(subjects) > 1 else []):
-            answers = fits(
-                Request(self.payload, samples.X[trial : trial + 1], None, [seed] * len(subjects)), self.timeout
-            )
+            wanted = [Fit(row, len(subjects), seed) for row in subjects.tolist()]
+            answers = fits(Request(self.payload, samples.X[trial : trial + 1], None, wanted), self.timeout)
             status[trial], worst = max(answers, key=lambda pair: pair[0])
             if worst.error:
                 reasons.append(worst.error)

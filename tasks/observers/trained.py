@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 import numpy as np
 from pydantic import Field
 
+from coversweep.tasks.arrays import LANES
 from coversweep.tasks.observers.base import Scored, TrainedObserver, standardized_if, training_status
 from coversweep.tasks.samples import Samples
 from coversweep.tasks.settings import Count, NonNegative, Number, Positive, Whole
@@ -36,6 +37,7 @@ class Mlp(TrainedObserver):
     """AMORE's net with one hidden layer, trained online with momentum towards the targets 0 and 1."""
 
     kind = "mlp"
+    side_by_side = LANES
     learning_rate: Positive = 0.075
     momentum: Annotated[Number, Field(ge=0, lt=1)] = 0.5
     epochs: Count = 100
@@ -50,7 +52,7 @@ class Mlp(TrainedObserver):
         start = (2 * samples.uniforms(count) - 1) * math.sqrt(3 / count)
         training = Training(self.learning_rate, self.momentum, self.epochs, self.output == "tansig")
         scores = train_nets(standardized_if(self.standardize, samples.X), (samples.y + 1) / 2, start, training)
-        scores[~np.isfinite(start).all(axis=1)] = np.nan
+        scores[~np.isfinite(start).all(axis=1)] = np.nan  # training has left the final parameters there
         return Scored(scores, training_status(scores), threshold=0.5)
 
     def seconds(self, size: int, d: int) -> float:
