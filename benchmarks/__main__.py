@@ -51,7 +51,7 @@ def main(suites: tuple[str, ...], seed: int, match: str, write: bool) -> None:
         importlib.import_module(f"benchmarks.{suites[0]}").run(bench := Bench(seed, match))
     if write:
         page, mark = ROOT / "docs" / "performance.md", f"<!-- {suites[0]} -->"
-        table = "\n".join([mark, HEADER, *bench.lines, "", mark])
+        table = "\n".join([mark, "", HEADER, *bench.lines, "", mark])
         page.write_text(re.sub(f"{mark}.*{mark}", lambda _: table, page.read_text(), flags=re.DOTALL))
 
 

@@ -1,5 +1,6 @@
 """Reading TOML and checking settings, with errors that name the key and the mend."""
 
+import re
 import tomllib
 from collections.abc import Iterable, Mapping
 from pathlib import Path
@@ -15,7 +16,7 @@ Model = TypeVar("Model", bound=Settings)
 
 
 def read_toml(path: Path) -> dict[str, Any]:
-    text = read_text(path)
+    text = re.sub(r"\r\n?", "\n", read_text(path))
     try:
         return tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
@@ -24,7 +25,9 @@ def read_toml(path: Path) -> dict[str, Any]:
             if set(text) & set("“”\u2018\u2019")
             else 'Write lines as key = value, with "text" in quotes.'
         )
-        raise InputError(f"{path} is not valid TOML: {error}. {hint}") from None
+        lines = [text.split("\n")[int(number) - 1] for number in re.findall(r"at line (\d+)", str(error))]
+        quoted = "".join(f" The line is {line[:200]!r}." for line in lines)
+        raise InputError(f"{path} is not valid TOML: {error}.{quoted} {hint}") from None
 
 
 def validated(model: type[Model], values: Mapping[str, Any], where: str = "", also: Iterable[str] = ()) -> Model:

@@ -76,7 +76,7 @@ def strands_of(sweep: Sweep, lack: Lack) -> Iterator[Strand]:
 def _size_groups(sweep: Sweep, lack: Lack, sizes: Ints) -> Iterator[Ints]:
     observer = lack.entry.observer
     too_long = trial_seconds(sweep, lack.entry, lack.d, sizes) > _LONGEST_TRIAL or (
-        observer.may_fail and len(sizes) > 4
+        observer.may_fail and len(sizes) > 6
     )
     if too_long and len(sizes) > 1 and not observer.shares_work_along_sizes:
         for half in np.array_split(sizes, 2):

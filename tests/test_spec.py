@@ -62,8 +62,9 @@ def test_a_mistake_is_refused_by_name_before_anything_is_written(change, message
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
-def test_a_resaved_spec_reads_the_same(encoding):
-    Path("s.toml").write_text("# Größe\ntrials = 5\n\nd = 2\nN = [4, 6]\n", encoding, newline="\r\n")
+@pytest.mark.parametrize("newline", ["\r\n", "\r"], ids=repr)
+def test_a_resaved_spec_reads_the_same(encoding, newline):
+    Path("s.toml").write_text("# Größe\ntrials = 5\n\nd = 2\nN = [4, 6]\n", encoding, newline=newline)
     assert parse_spec("s.toml").record == GOOD
 
 

@@ -42,6 +42,7 @@ SAVED = {
     "spaces after commas": lambda f: "\n".join([", ".join(f), *(f'"{a}", {b}, {c}' for a, b, c in f.values)]).encode(),
     "title": lambda f: ("Ranking of 2020\n\n" + csv(f)).encode(),
     "title as a sheet saves it": lambda f: ("Ranking of 2020,,\n,,\n" + csv(f) + ",,\n,,\n").encode(),
+    "a row of totals": lambda f: (csv(f) + f"Total,{f['Score'].sum():.1f},{f['Staff'].sum()}\n").encode(),
     "blank lines": lambda f: csv(f).replace("\n", "\n\n").encode(),
     "Parquet": lambda f: f.to_parquet(),
 }
@@ -76,6 +77,10 @@ def test_a_late_cell_is_read_as_an_early_one_would_be():
     assert read(head + "y,-,7\n")["a"].isna().tolist() == [False] * 80 + [True]
     assert read(head + "y,201-250,7\n")["a"].tolist()[-2:] == ["1.250", "201-250"]
     assert read(head + 'y,2.500,"0,5"\n')["a"].tolist()[-2:] == [1250, 2500]
+
+
+def test_an_entrant_that_is_merely_named_total_stays():
+    assert read("firm,a,b\nShell,5,1\nEni,3,2\nTotal,6,9\n")["firm"].tolist() == ["Shell", "Eni", "Total"]
 
 
 def test_missing_values_ranges_and_ids():

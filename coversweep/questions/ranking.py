@@ -125,9 +125,8 @@ def rank(
         raise InputError(
             f"Column {loaded.names[chosen[at]]!r} holds no number (its first cell is {example!r}). Leave it out."
         )
-    names = np.array(
-        [f"row {row}" for row in range(loaded.height)] if name_column is None else loaded.text(name_column), object
-    )
+    given = [""] * loaded.height if name_column is None else loaded.text(name_column)
+    names = np.array([text or f"row {row}" for row, text in enumerate(given)], object)
     groups = None if group is None else np.array(loaded.text(loaded.column(group)), object)
     complete = numbers.complete
     usable = complete & (True if groups is None else groups != "")

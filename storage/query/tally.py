@@ -7,7 +7,7 @@ trials, so resampling them respects the correlation along N at any trial count.
 import functools
 import itertools
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -80,8 +80,8 @@ def tally(selection: Selection, quantity: Quantity, groups: int = 1) -> Any:
         else _computed_pieces(selection, names, quantity, groups)
     )
     while len(pieces) > 32:
-        pieces = [delayed(_combined)(groups, *pieces[at : at + 32]) for at in range(0, len(pieces), 32)]
-    return delayed(_combined)(groups, *pieces)
+        pieces = [delayed(_combined)(groups, pieces[at : at + 32]) for at in range(0, len(pieces), 32)]
+    return delayed(_combined)(groups, pieces)
 
 
 def _as_stored(selection: Selection, names: list[str]) -> StoredVariable | None:
@@ -134,7 +134,7 @@ def _read_and_sum(chunks: Chunks, work: list[Any], quantity: Quantity, groups: i
         _summed(functools.partial(read, place, rows, trials), np.array(cells), trials.start, quantity, groups)
         for place, rows, trials, cells in work
     )
-    return _combined(groups, *parts)
+    return _combined(groups, parts)
 
 
 def _computed_pieces(selection: Selection, names: list[str], quantity: Quantity, groups: int) -> list[Any]:
@@ -205,9 +205,13 @@ def _grouped(values: Array, first_trial: int, groups: int) -> Floats:
     return np.asarray(sums if groups > 1 else sums.sum(axis=1, keepdims=True), float)
 
 
-def _combined(groups: int, *parts: Tally) -> Tally:
+def _combined(groups: int, parts: Iterable[Tally]) -> Tally:
+    alike: dict[bytes, Tally] = {}  # most parts are further trials of the same cells, which need no sorting
+    for part in parts:
+        earlier = alike.get(key := part.cells.tobytes())
+        alike[key] = part if earlier is None else Tally(part.cells, *map(np.add, earlier[1:], part[1:]))
     nothing = Tally(np.zeros((0, 3), int), *np.zeros((4, 0, groups)))
-    joined = Tally(*map(np.concatenate, zip(nothing, *parts, strict=True)))
+    joined = Tally(*map(np.concatenate, zip(nothing, *alike.values(), strict=True)))
     if not len(joined.cells):
         return joined
     joined = joined.take(np.lexsort(joined.cells.T[::-1]))

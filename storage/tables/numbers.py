@@ -82,6 +82,9 @@ class Cells:
         self._rows, self._flat = len(columns[0]) if columns else 0, _end_to_end(columns)
         self._latest: tuple[bytes, Numbers] | None = None  # plain numbers, which read the same strictly or not
 
+    def head(self, rows: int) -> "Cells":
+        return Cells([column[:rows] for column in self.columns], self._names, self._delimiter, self._decimal)
+
     def numbers(self, columns: Ints, strict: bool = True) -> Numbers:
         """Unless `strict`, a column that could be read in two ways is read in either."""
         if self._latest and self._latest[0] == columns.tobytes():

@@ -2,7 +2,7 @@
 
 import io
 import os
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +17,9 @@ from coversweep.storage.tables.numbers import Cells, Numbers
 from coversweep.storage.text import decode, read_bytes
 from coversweep.tasks.arrays import Bools, Floats, Ints
 from coversweep.tasks.errors import InputError, suggestion
+from coversweep.tasks.notes import note
+
+_TOTALS = ("total", "totals", "grand total", "sum", "average", "mean")
 
 
 @dataclass(frozen=True)
@@ -95,9 +98,29 @@ def folded(text: Any) -> str:
 
 def load_table(source: Any, reading: Reading) -> Table:
     """From a path, a DataFrame or an array."""
-    if not isinstance(source, str | os.PathLike):
-        return _from_frame(source, "The table", reading)
-    path = Path(source).expanduser()
+    is_file = isinstance(source, str | os.PathLike)
+    return _without_totals(
+        _from_file(Path(source).expanduser(), reading) if is_file else _from_frame(source, "The table", reading)
+    )
+
+
+def _without_totals(table: Table) -> Table:
+    """A last row is no entrant if it is named as a total or a mean, and its numbers bear that out."""
+    last = np.array([table.height - 1])
+    names = [table.text(column, last)[0] for column in np.flatnonzero(table.text_columns >= 0)[:3].tolist()]
+    if table.height < 3 or not (found := [name for name in names if folded(name).rstrip(":") in _TOTALS]):
+        return table
+    values = table.survey()[0].values
+    sums, counts = np.nansum(values[:-1], axis=0), np.maximum((~np.isnan(values[:-1])).sum(axis=0), 1)
+    agrees = np.isclose(values[-1], sums, rtol=0.01) | np.isclose(values[-1], sums / counts, rtol=0.01)
+    if 2 * agrees.sum() <= (~np.isnan(values[-1])).sum():
+        return table
+    note(f"{table.title}: left out the last row, {found[0]!r}, which sums up the others.")
+    typed = None if table.typed is None else table.typed[:-1]
+    return replace(table, height=table.height - 1, cells=table.cells.head(table.height - 1), typed=typed)
+
+
+def _from_file(path: Path, reading: Reading) -> Table:
     content = read_bytes(path)
     if content.startswith((b"PAR1", b"\x93NUMPY")):
         try:

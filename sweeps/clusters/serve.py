@@ -10,7 +10,7 @@ from typing import Any
 
 import psutil
 from distributed import Nanny, Scheduler
-from distributed.comm import get_address_host
+from distributed.comm.addressing import get_address_host
 from distributed.utils import get_ip
 
 from coversweep.sweeps.clusters.keys import Keys

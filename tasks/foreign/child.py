@@ -3,6 +3,7 @@
 import contextlib
 import copy
 import ctypes
+import gc
 import os
 import pickle
 import random
@@ -64,6 +65,8 @@ def _answer(request: Request, connection: Connection) -> None:
         connection.send(f"it cannot be loaded in a child process ({_describe(error)})")
         return
     connection.send(None)
+    if not gc.get_freeze_count():  # the libraries are loaded now, and need never be scanned again
+        gc.freeze()
     with warnings.catch_warnings(record=True) as caught, sklearn.config_context(assume_finite=True):
         warnings.simplefilter("ignore")
         warnings.simplefilter("always", ConvergenceWarning)

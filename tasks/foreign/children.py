@@ -8,6 +8,7 @@ import socket
 import subprocess
 import sys
 import threading
+import time
 from collections.abc import Container, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from multiprocessing.connection import Connection
@@ -17,6 +18,7 @@ from coversweep.tasks.foreign.child import Answer, Request
 from coversweep.tasks.samples import Status
 
 _LOADING_SECONDS = 600
+_BUFFER_BYTES = 2**16  # of answers that surely fit in the socket
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 # Else glibc hands each fit's arrays back to the system, and the next fit pays page faults for them.
 _KEEP_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(2**25), "MALLOC_TRIM_THRESHOLD_": str(2**26)}
@@ -66,7 +68,14 @@ def fits(request: Request, timeout: float) -> list[tuple[Status, Answer]]:
             child.connection.send(request)
             if problem := pickle.loads(child.receive(_LOADING_SECONDS)):
                 return [(Status.RAISED, Answer(error=problem))] * len(request.fits)
-            for _ in request.fits:
+            began = time.monotonic()
+            for left in range(len(request.fits), 0, -1):
+                if answers and left > 3 and not child.connection.poll():  # waking for every fit would slow the child
+                    each, room = (
+                        (time.monotonic() - began) / len(answers),
+                        _BUFFER_BYTES / (8 * request.X.shape[1] + 1000),
+                    )
+                    time.sleep(min(0.05, each * min(left, room) / 2))
                 answer = Answer(*pickle.loads(child.receive(timeout)))
                 status = (
                     Status.RAISED if answer.error else Status.FINISHED if answer.converged else Status.OUT_OF_BUDGET

@@ -19,7 +19,7 @@ from coversweep.tasks.notes import note
 
 # From the colour-blind-safe palettes of Okabe and Ito, and of Tol. Markers and dashes tell the rest apart.
 _OWN_COLOURS = {"exact": "#0072B2", "perceptron": "#E69F00", "mlp": "#009E73", "svm": "#D55E00"}
-_SPARE_COLOURS = ["#CC79A7", "#56B4E9", "#332288", "#882255", "#999933", "#44AA99"]
+_SPARE_COLOURS = ["#CC79A7", "#56B4E9", "#332288", "#882255", "#999933", "#777777"]
 PALETTE = [*_OWN_COLOURS.values(), *_SPARE_COLOURS]
 MARKERS, _DASHES = "os^DvP<X>*", ["-", "--", "-.", ":"]
 THEORY: dict[str, Any] = {"color": "black", "linewidth": 1.0, "linestyle": (0, (4, 2)), "zorder": 3}
@@ -108,7 +108,8 @@ def curve(axes: Any, x: Any, values: Any, low: Any, high: Any, label: str, look:
 def plain_ticks(axis: Any, values: Any) -> None:
     """For a logarithmic axis of small numbers, which read best as they are."""
     wide = np.max(values) > 30 * np.min(values)
-    axis.set_major_locator(ticker.LogLocator(subs=(1,) if wide else (1, 2, 5)))
+    few = len(values) <= 5
+    axis.set_major_locator(ticker.FixedLocator(values) if few else ticker.LogLocator(subs=(1,) if wide else (1, 2, 5)))
     axis.set_major_formatter(ticker.StrMethodFormatter("{x:g}"))
     axis.set_minor_formatter(ticker.NullFormatter())
 
@@ -122,7 +123,11 @@ def finished(figure: Plot, x_label: str = "", y_label: str = "") -> Figure:
         if y_label and place.is_first_col():
             axes.set_ylabel(y_label)
     lines = {str(line.get_label()): line for axes in figure.axes for line in axes.lines}
-    named = {label: line for label, line in lines.items() if not label.startswith("_child")}
+    in_order = sorted(lines.items(), key=lambda item: item[1].get_color() == THEORY["color"])
+    named = {label: line for label, line in in_order if not label.startswith("_child")}
+    for axes in figure.axes if len(named) > 8 else ():  # many bands would blend into one
+        for band in (each for each in axes.collections if each.get_alpha()):
+            band.set_alpha(0.06)
     if named:
         columns = 1 + len(named) // 33
         legend = figure.legend(

@@ -32,7 +32,13 @@ def f(cube: xr.Dataset, criterion: str = "auc", along: str | None = None) -> Fig
         N, d = (int(part["N"]), dense) if fixed == "N" else (dense, int(part["d"]))
         planted = cube.attrs.get("labels") == "planted"
         ideal = np.ones(len(dense)) if planted else cs.theory.fraction(N, d)
-        axes.plot(N / (2 * (d + 1)), ideal, label="ideal" if planted else "Cover's theorem", **canvas.THEORY)
+        axes.plot(
+            N / (2 * (d + 1)),
+            ideal,
+            label="ideal" if planted else "Cover's theorem",
+            marker="_" * (len(dense) == 1),
+            **canvas.THEORY,
+        )
         axes.set(title=f"{fixed} = {int(part[fixed]):,}", ylim=(-0.03, 1.03))
     return canvas.finished(figure, _RATIO, f"fraction separated ({canvas.CRITERIA[criterion]})")
 
