@@ -105,6 +105,14 @@ def per_trial(spec: dict[str, Any], budget: float) -> Cost:
             return cost.per(trials)
 
 
+def in_turns(
+    ours: Callable[[], Cost], peers: Callable[[], dict[str, float]], rounds: int = 3
+) -> tuple[Cost, dict[str, float]]:
+    """The best of each side, taking turns, since a shared machine's speed drifts."""
+    costs, times = zip(*((ours(), peers()) for _ in range(rounds)), strict=True)
+    return min(costs), {name: min(each[name] for each in times) for name in times[0]}
+
+
 @contextlib.contextmanager
 def one_core() -> Iterator[None]:
     def confine(cores: set[int]) -> None:

@@ -2,6 +2,7 @@
 
 import itertools
 import warnings
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ from sklearn.linear_model import LogisticRegression, Perceptron
 
 import coversweep as cs
 from benchmarks import peers
-from benchmarks.measuring import Bench, mean_seconds, once, one_core, per_trial, sweep
+from benchmarks.measuring import Bench, in_turns, mean_seconds, once, one_core, per_trial, sweep
 from coversweep.sweeps.spec import parse_spec
 
 RATIOS = {"start": 0.5, "stop": 1.5, "num": 21}
@@ -58,7 +59,9 @@ def run(bench: Bench) -> None:
         for (name, (observer, goal, judges)), d in itertools.product(OBSERVERS.items(), (5, 25, 125)):
             if bench.wants(job := f"{name}, d = {d}, 21 ratios"):
                 spec = {"seed": bench.seed, "d": d, "ratio": RATIOS, "observers": [observer]}
-                bench.row(job, per_trial(spec, 2), peer_seconds(bench, spec, judges, 1), goal)
+                bench.row(
+                    job, *in_turns(partial(per_trial, spec, 1), partial(peer_seconds, bench, spec, judges, 0.6)), goal
+                )
         _other_observers(bench)
     for d in (5, 25, 125):
         _estimator(bench, d)
@@ -128,10 +131,12 @@ def _estimator(bench: Bench, d: int) -> None:
         return y.all() or not y.any() or peers.separates(clone(estimator).fit(X, y).decision_function(X), y)
 
     with one_core():
-        loop = peer_seconds(bench, spec, {"plain loop": judge}, 4)
-        spec["trials"] = trials = int(20 / loop["plain loop"])
-        bench.row(job, sweep(spec, workers=1).per(trials), loop, 1, f"{trials} trials, with the start of the child")
-    bench.row(f"{job}, two cores", sweep(spec, workers=2).per(trials), loop, 1.8)
+        looping = partial(peer_seconds, bench, spec, {"plain loop": judge})
+        trials = int(24 / looping(1)["plain loop"])
+        before, ours, after = looping(6), sweep(spec | {"trials": trials}, workers=1), looping(6)
+    loop = {name: (seconds + after[name]) / 2 for name, seconds in before.items()}
+    bench.row(job, ours.per(trials), loop, 1, f"{trials} trials, with the start of the child")
+    bench.row(f"{job}, two cores", sweep(spec | {"trials": 2 * trials}, workers=2).per(2 * trials), loop, 1.8)
 
 
 def _capacity(bench: Bench) -> None:

@@ -87,7 +87,13 @@ def separate(X: ArrayLike, y: ArrayLike) -> Separation:
 def _plane_or_conflict(points: Floats, positive: Bools) -> tuple[Array | None, Ints]:
     if positive.all():
         return np.append(np.zeros(points.shape[1]), 1.0), np.arange(0)
-    found = settle_prefixes(points[None], np.where(positive, 1.0, -1.0)[None], np.array([len(points)]))
+    labels, sizes = np.where(positive, 1.0, -1.0)[None], np.array([len(points)])
+    stride = points.shape[1] // (2 * len(points) + 8)  # in a wide table a few of the columns nearly always do
+    if stride > 2 and (few := settle_prefixes(points[None, :, ::stride].copy(), labels, sizes)).passed[0]:
+        plane = np.zeros(points.shape[1] + 1)
+        plane[:-1:stride], plane[-1] = few.planes[0, :-1], few.planes[0, -1]
+        return plane, np.arange(0)
+    found = settle_prefixes(points[None], labels, sizes)
     rows = np.sort(found.support[0][found.support[0] >= 0])
     if found.decided[0]:
         return (found.planes[0] if found.passed[0] else None), rows

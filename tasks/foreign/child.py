@@ -18,6 +18,7 @@ import numpy as np
 from coversweep.tasks.arrays import Floats, Ints
 
 _PR_SET_PDEATHSIG = 1
+_STREAM = np.random.RandomState()
 
 
 class Fit(NamedTuple):
@@ -91,7 +92,9 @@ def _with_unseeded_parts(estimator: Any) -> tuple[Any, list[Any]]:
 def _fit(template: tuple[Any, list[Any]], request: Request, fit: Fit) -> Answer:
     (estimator, unseeded), (index, size, seed) = copy.deepcopy(template), fit
     for offset, part in enumerate(unseeded):
-        part.random_state = seed + offset
+        # From a number scikit-learn would build a new generator, which costs a tenth of a small fit.
+        part.random_state = _STREAM if type(part).__module__.startswith("sklearn.") else seed + offset
+    _STREAM.seed(seed + 2**30)
     random.seed(seed)
     np.random.seed(seed)
     if request.y is None:

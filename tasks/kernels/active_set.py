@@ -107,7 +107,7 @@ def _first_to_leave(active: ActiveSet, count: int) -> tuple[int, float]:
 @inline
 def _admit(active: ActiveSet, count: int, member: int, multiplier: float, outside: float) -> None:
     set_multiple(active.duals[count], 1.0 / outside, active.residual)
-    for i in range(count):
+    for i in range(count - 1, -1, -1):  # the last rows are the likeliest to be in the cache still
         add_multiple(active.duals[i], -active.shares[i], active.duals[count])
     set_multiple(active.normals[count], 1.0, active.entering)
     active.multipliers[count] = multiplier
