@@ -1,6 +1,7 @@
 """A progress bar on stderr, in a terminal or a notebook; elsewhere, a line now and then."""
 
 import contextlib
+import sys
 import time
 from collections.abc import Callable, Iterator
 
@@ -17,7 +18,7 @@ def progress(shown: bool) -> Iterator[Report]:
     from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
 
     console = Console(stderr=True)
-    live = console.is_terminal or console.is_jupyter
+    live = console.is_terminal and not console.is_jupyter  # there rich's bar would need ipywidgets
     bar = Progress(
         BarColumn(),
         TaskProgressColumn(),
@@ -37,6 +38,8 @@ def progress(shown: bool) -> Iterator[Report]:
         if shown and live and elapsed > _QUIET_SECONDS:
             bar.start()
             bar.update(task, completed=share, description=latest, refresh=True)
+        elif shown and console.is_jupyter:
+            print(f"{share:4.0%}  {latest:<70}", end="\r", file=sys.stderr, flush=True)
         elif shown and not live and elapsed > next_line:
             note(f"{share:4.0%}  {latest}")
             next_line = elapsed + min(max(5.0, elapsed / 2), 600)
@@ -47,4 +50,4 @@ def progress(shown: bool) -> Iterator[Report]:
         if bar.live.is_started:
             bar.stop()
         elif shown and latest:
-            note(latest)
+            note(latest.ljust(76 * console.is_jupyter))

@@ -85,6 +85,12 @@ def test_results_show_themselves_in_a_notebook(cover_store):
     assert isinstance(cs.f_surface(cs.open_cube(cover_store)), xr.Dataset)
 
 
+def test_progress_shows_in_a_notebook(monkeypatch, capsys):
+    monkeypatch.setattr("rich.console._is_jupyter", lambda: True)
+    cs.run({"trials": 9, "d": 2, "N": 4}, "s")
+    assert "\r100%  9 of 9 outcomes" in capsys.readouterr().err
+
+
 def test_a_verdict_follows_from_the_interval():
     measured = Measured(0.5, 0.4, 0.6)
     assert [measured.within(low) for low in (0.3, 0.5, 0.7)] == ["reproduced", "not testable", "differs"]

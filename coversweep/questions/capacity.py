@@ -14,7 +14,7 @@ from coversweep.storage.location import StoreName
 from coversweep.storage.manifest import find_manifest
 from coversweep.storage.query import crossing
 from coversweep.storage.query.complexity import complexity, curve_crossing
-from coversweep.storage.query.intervals import wilson
+from coversweep.storage.query.intervals import Z, wilson
 from coversweep.storage.query.selection import Selection
 from coversweep.storage.query.tally import GROUPS, Tally, separation, tally
 from coversweep.sweeps.run import Session, Where, session
@@ -51,6 +51,8 @@ class Goal:
         spread = max(found.high - found.value, found.value - found.low) / found.value
         if found.side == crossing.NO_DATA:
             return "every trial failed"
+        if found.side == crossing.WITHIN:  # a search would otherwise stop whenever its interval is narrow by luck
+            spread = max(spread, 0.8 * _usual_spread(N, curve, int(tried[found.step : found.step + 2].max())))
         if spread <= self.precision:
             return f"known to ±{spread:.1%}"
         if found.side == crossing.WITHIN:
@@ -93,6 +95,13 @@ class Goal:
             at for at in np.flatnonzero((bounds.low < 0.5) & (bounds.high > 0.5)).tolist() if tried[at] < target
         ]
         return {N[at]: min(target, 2 * int(tried[at])) for at in doubtful} | {left: target, right: target}
+
+
+def _usual_spread(N: list[int], curve: Tally, trials: int) -> float:
+    """The relative error of a median of this many trials, were the curve as a whole a normal one in log N."""
+    f = curve.total.sum(axis=1) / np.maximum(curve.done.sum(axis=1), 1)
+    deviation = math.sqrt(math.pi) * float(np.trapezoid(f * (1 - f), np.log(N)))
+    return Z * deviation * math.sqrt(math.pi / 2 / trials)
 
 
 def search(spec: Spec, store: StoreName, where: Where, criterion: str, goal: Goal, shown: bool = True) -> xr.Dataset:

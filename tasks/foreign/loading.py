@@ -86,5 +86,4 @@ def packed(estimator: Any) -> dict[str, Any]:
             repr(estimator) if hasattr(estimator, "get_params") else f"{type(estimator).__name__}({vars(estimator)})"
         )
     description = re.sub(r" at 0x[0-9a-f]+", "", " ".join(shown.split()))[:1000]
-    name = f"{type(estimator).__module__}.{type(estimator).__qualname__}"
-    return {"class_name": name, "description": description, "code": fingerprint.digest, "payload": payload}
+    return {"description": description, "code": fingerprint.digest, "payload": payload}

@@ -16,7 +16,6 @@ from coversweep.tasks.settings import Positive
 class Foreign(Observer):
     kind = "estimator"
     may_fail = True
-    class_name: str
     description: str
     code: str
     payload: bytes = Field(repr=False)
