@@ -75,10 +75,12 @@ def expected_vertices(M: ArrayLike, d: ArrayLike, points: str = "gaussian") -> A
     It is known for "gaussian" points, for the "sphere" with d ≥ 2, for the "cube" with d = 2, and for every
     continuous source when d = 1 or M ≤ d + 1.
     """
-    result = np.vectorize(known_vertices, otypes=[float])(_whole(M, "M", 1), _whole(d, "d", 1), points)
-    if np.isnan(result).any():
+    sizes, dims = np.broadcast_arrays(_whole(M, "M", 1), _whole(d, "d", 1))
+    result = np.vectorize(known_vertices, otypes=[float])(sizes, dims, points)
+    if (unknown := np.isnan(result)).any():
         raise InputError(
-            f"No formula is known for points={points!r} at M={M!s}, d={d!s}. There is one for 'gaussian', for 'sphere' "
+            f"No formula is known for points={points!r} at M = {sizes[unknown][0]}, d = {dims[unknown][0]}. "
+            "There is one for 'gaussian', for 'sphere' "
             "with d ≥ 2 and for 'cube' with d = 2. Measure the rest with a one-against-all sweep."
         )
     return result if result.ndim else float(result)
@@ -100,8 +102,10 @@ def known_vertices(M: int, d: int, points: str) -> float:
 
 def _whole(value: ArrayLike, name: str, least: int) -> Ints:
     given = np.asarray(value)
-    if given.dtype.kind not in "iuf" or not (np.isfinite(given) & (given >= least) & (given == np.round(given))).all():
-        raise InputError(f"{name} must be a whole number of at least {least}, not {value!s}.")
+    is_number = given.dtype.kind in "iuf"
+    wrong = given[~((given >= least) & (given <= 1e15) & (given == np.round(given)))] if is_number else given.ravel()
+    if len(wrong):
+        raise InputError(f"{name} must be a whole number from {least} to 10^15, not {wrong[0]}.")
     return given.astype(np.int64)
 
 

@@ -19,7 +19,7 @@ def test_the_tutorial_runs_as_written(processes):
     shutil.copytree(ROOT / "examples", "examples")
     Path("sweep.toml").write_text(*code_blocks("docs/tutorial.md", "toml"))
     said = processes.run("-c", "".join(code_blocks("docs/tutorial.md", "python")), command=[sys.executable])
-    assert "d_effective" in said
+    assert re.search(r"N_half +index +low +high", said)
     said = processes.run(
         "-ec", "".join(code_blocks("docs/tutorial.md", "sh")), command=["bash"], env=shell_environment()
     )

@@ -22,7 +22,11 @@ def emit(frame: "pd.DataFrame", form: str, heading: str = "") -> None:
         return
     from coversweep.reporting.cells import aligned
 
-    show("\n".join([heading] * bool(heading) + (aligned(frame) if len(frame) else ["No trial has finished yet."])))
+    show(
+        "\n".join(
+            [heading] * bool(heading) + (aligned(frame) if len(frame) else ["No selected trial has such a result."])
+        )
+    )
 
 
 def as_csv(frame: "pd.DataFrame") -> str:
