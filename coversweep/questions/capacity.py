@@ -46,13 +46,11 @@ class Goal:
         largest = int(min(self.max_ratio * 2 * (d + 1), self.most_points))
         if curve is None:
             return {min(2 * (d + 1), largest): _PILOT}
-        found, curve = curve_crossing(sizes, np.array([d]), curve._replace(cells=curve.cells * np.array([1, 1, 0])))
+        found, curve = _cautious_crossing(sizes, d, curve)
         N, tried = sizes[curve.cells[:, 1]].tolist(), (curve.done + curve.failed).sum(axis=1).astype(int)
         spread = max(found.high - found.value, found.value - found.low) / found.value
         if found.side == crossing.NO_DATA:
             return "every trial failed"
-        if found.side == crossing.WITHIN:  # a search would otherwise stop whenever its interval is narrow by luck
-            spread = max(spread, 0.8 * _usual_spread(N, curve, int(tried[found.step : found.step + 2].max())))
         if spread <= self.precision:
             return f"known to ±{spread:.1%}"
         if found.side == crossing.WITHIN:
@@ -90,18 +88,24 @@ class Goal:
         growth = min(4.0, max(1.15, 1.1 * (spread / self.precision) ** 2))
         target = -(-int(min(4 * least, most) if least < most else most * growth) // _PILOT) * _PILOT
         # A neighbour that may yet turn out to lie on the other side of 1/2 widens the interval too.
-        bounds = wilson(curve.total.sum(axis=1), tried)
-        doubtful = [
-            at for at in np.flatnonzero((bounds.low < 0.5) & (bounds.high > 0.5)).tolist() if tried[at] < target
-        ]
+        undecided = abs(curve.total.sum(axis=1) - curve.done.sum(axis=1) / 2) < 3 * np.sqrt(
+            tried
+        ) / 2 + curve.failed.sum(axis=1)
+        doubtful = np.flatnonzero(undecided & (tried < target)).tolist()
         return {N[at]: min(target, 2 * int(tried[at])) for at in doubtful} | {left: target, right: target}
 
 
-def _usual_spread(N: list[int], curve: Tally, trials: int) -> float:
-    """The relative error of a median of this many trials, were the curve as a whole a normal one in log N."""
-    f = curve.total.sum(axis=1) / np.maximum(curve.done.sum(axis=1), 1)
-    deviation = math.sqrt(math.pi) * float(np.trapezoid(f * (1 - f), np.log(N)))
-    return Z * deviation * math.sqrt(math.pi / 2 / trials)
+def _cautious_crossing(sizes: Ints, d: int, curve: Tally) -> tuple[crossing.Crossing, Tally]:
+    """A search would stop whenever its interval is narrow by luck, so it is kept as wide as the curve implies."""
+    found, curve = curve_crossing(sizes, np.array([d]), curve._replace(cells=curve.cells * np.array([1, 1, 0])))
+    if found.side != crossing.WITHIN:
+        return found, curve
+    done = np.maximum(curve.done.sum(axis=1), 1)
+    f = curve.total.sum(axis=1) / done
+    # The error of a median, were the curve a normal one in log N.
+    deviation = math.sqrt(math.pi) * float(np.trapezoid(f * (1 - f), np.log(sizes[curve.cells[:, 1]])))
+    factor = math.exp(Z * deviation * math.sqrt(math.pi / 2 / done[found.step : found.step + 2].max()))
+    return found._replace(low=min(found.low, found.value / factor), high=max(found.high, found.value * factor)), curve
 
 
 def search(spec: Spec, store: StoreName, where: Where, criterion: str, goal: Goal, shown: bool = True) -> xr.Dataset:
@@ -134,6 +138,8 @@ def search(spec: Spec, store: StoreName, where: Where, criterion: str, goal: Goa
         [step if isinstance(step := steps[label, d], str) else "stopped" for d in dimensions] for label in labels
     ]
     spent = [[int((curves[label, d].done + curves[label, d].failed).sum()) for d in dimensions] for label in labels]
+    ends = np.array([[_cautious_crossing(sizes, d, curves[label, d])[0][2:4] for d in dimensions] for label in labels])
+    result = result.assign(low=result["low"].copy(data=ends[..., 0]), high=result["high"].copy(data=ends[..., 1]))
     return result.assign(trials=(("observer", "d"), spent), finding=(("observer", "d"), np.array(findings, object)))
 
 

@@ -202,7 +202,7 @@ def _grouped(values: Array, first_trial: int, groups: int) -> Floats:
         sums = rounds.view(np.uint8).sum(axis=1, dtype=np.uint8 if rounds.shape[1] < 256 else np.uint32)
     else:
         sums = rounds.sum(axis=1, dtype=float)
-    return np.asarray(sums if groups > 1 else sums.sum(axis=1, keepdims=True), float)
+    return np.asarray(sums if groups > 1 else np.sum(sums, axis=1, keepdims=True), float)
 
 
 def _combined(groups: int, parts: Iterable[Tally]) -> Tally:
