@@ -143,6 +143,7 @@ def _capacity(bench: Bench) -> None:
     if not bench.wants(job := "capacity of the SVM at d = 25 to ±2%, two cores"):
         return
     spec, found, trials = {"seed": bench.seed, "d": 25, "observers": ["svm"]}, [], 500
+    cs.capacity(spec, "warm", 0.5, progress=False)
     ours = once(lambda: found.append(cs.capacity(spec, "searched", progress=False).squeeze()))
     spec["ratio"] = {"start": 0.25, "stop": 4, "num": 21}
     while True:

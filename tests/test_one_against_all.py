@@ -9,7 +9,7 @@ from scipy.spatial import ConvexHull
 
 import coversweep as cs
 from coversweep.sweeps import dispatch
-from coversweep.tasks.hull import curve
+from coversweep.tasks.hull import contest, curve
 from tests.support import assert_same_cube, brute_extremes, golden, lattice_arrays, standard_error, unimodular
 
 HULL = {"experiment": "one-against-all"}
@@ -69,6 +69,14 @@ AWKWARD = {
 @pytest.mark.parametrize("kind", AWKWARD)
 def test_every_verdict_on_awkward_sets_has_a_proof(kind, nonnegative):
     assert cs.one_against_all(AWKWARD[kind](np.random.default_rng(1)), nonnegative).verify()
+
+
+def test_a_stray_open_row_does_not_reshape_a_large_set(monkeypatch):
+    """Reshaping a million rows in rationals takes minutes and gigabytes."""
+    X = np.random.default_rng(0).normal(size=(50_000, 6))
+    X[:3] = np.array([[1e-20], [-1e-20], [0]]) * np.eye(6)[1] + 9 * np.eye(6)[0]
+    monkeypatch.setattr(contest, "recondition", None)
+    assert cs.one_against_all(X).separable[:3].tolist() == [True, True, False]
 
 
 def test_verify_notices_a_wrong_verdict():

@@ -14,6 +14,8 @@ from coversweep.tasks.kernels.tree import build_tree
 from coversweep.tasks.kernels.twins import find_twins
 from coversweep.tasks.kernels.vertices import ABSENT, Rules, Standing, settle_vertices
 
+_STRAYS = 4  # so few open rows may be chance, and say nothing of the others
+
 
 @dataclass
 class Results:
@@ -75,7 +77,7 @@ class Contest:
         open_ = np.flatnonzero(standing.alive < standing.dead)
         # Reshaping pays if it costs less than the rational verdicts that all rows are likely to need.
         values, d = self.points.size, self.points.shape[1]
-        if len(open_) * len(self.distinct) * (50 + d**3 / 3 + values / 500) > len(rows) * values:
+        if (len(open_) - _STRAYS) * len(self.distinct) * (50 + d**3 / 3 + values / 500) > len(rows) * values:
             self._retry_reshaped(open_, sizes, proofs, standing, results)
         for index in np.flatnonzero(standing.alive < standing.dead).tolist():
             self._finish_exactly(index, sizes[: standing.dead[index]], results)
