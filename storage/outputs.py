@@ -7,6 +7,7 @@ from pathlib import Path
 from coversweep.tasks.errors import InputError, some
 
 FileName = str | os.PathLike[str]
+FIGURE_SUFFIXES = (".png", ".svg", ".pdf")
 
 
 def output_path(name: FileName, suffixes: Iterable[str], source: FileName | None = None) -> Path:

@@ -9,9 +9,8 @@ import click
 from coversweep.cli import options
 from coversweep.cli.app import command
 from coversweep.cli.output import emit, show
-from coversweep.storage.outputs import output_path
+from coversweep.storage.outputs import FIGURE_SUFFIXES, output_path
 
-_FORMATS = [".png", ".svg", ".pdf"]
 _KINDS = ["f", "surface", "heatmap", "difference", "complexity", "tuning", "roc", "fsep", "fraction", "points"]
 
 
@@ -24,12 +23,12 @@ _KINDS = ["f", "surface", "heatmap", "difference", "complexity", "tuning", "roc"
 @click.option("--row", type=int, help="For points: the row whose line and difference vectors are drawn.")
 def plot(store: str, kind: str | None, out: str | None, **asked: Any) -> None:
     """Draw a figure from a store."""
-    path = out and output_path(out, _FORMATS)
+    path = out and output_path(out, FIGURE_SUFFIXES)
     cube = options.selected(store, **{name: asked.pop(name) for name in ("observer", "N", "M", "d", "trial")})
     from coversweep.reporting import plots, tables
 
     kind = kind or ("fsep" if "fsep" in cube else "f")
-    path = path or output_path(f"{Path(store).stem}-{kind}.png", _FORMATS)
+    path = path or output_path(f"{Path(store).stem}-{kind}.png", FIGURE_SUFFIXES)
     plots.save(plots.of_kind(cube, kind, tables.Question(**asked)), path)
     show(path)
 
@@ -68,7 +67,7 @@ def reproduce(out: str, full: bool, microarray: str | None, samples: str | None,
 @options.form
 def scaling(spec: str, workers: tuple[str, ...], cluster: str | None, out: str, form: str) -> None:
     """Time a sweep's strong and weak scaling, and plot it."""
-    path, counts = output_path(out, _FORMATS), options.ranges("--workers", workers)
+    path, counts = output_path(out, FIGURE_SUFFIXES), options.ranges("--workers", workers)
     from coversweep.questions import scaling as experiment
     from coversweep.reporting import plots
 

@@ -16,7 +16,7 @@ from coversweep.storage.query import crossing
 from coversweep.storage.query.complexity import complexity, curve_crossing
 from coversweep.storage.query.intervals import Z, wilson
 from coversweep.storage.query.selection import Selection
-from coversweep.storage.query.tally import GROUPS, Tally, separation, tally
+from coversweep.storage.query.tally import GROUPS, Tally, check_criterion, separation, tally
 from coversweep.sweeps.run import Session, Where, session
 from coversweep.sweeps.spec import Spec, parse_spec
 from coversweep.tasks.arrays import Ints
@@ -110,8 +110,7 @@ def _cautious_crossing(sizes: Ints, d: int, curve: Tally) -> tuple[crossing.Cros
 
 def search(spec: Spec, store: StoreName, where: Where, criterion: str, goal: Goal, shown: bool = True) -> xr.Dataset:
     sweep = parse_spec(spec, find_sizes=True)
-    if criterion not in ("auc", "threshold"):
-        raise InputError(f'criterion is "auc" or "threshold", not {criterion!r}.')
+    check_criterion(criterion)
     if isinstance(sweep.source, RealData):
         goal = Goal(goal.precision, goal.budget, goal.max_ratio, len(sweep.source.values))
     labels, dimensions = [entry.label for entry in sweep.entries], list(sweep.cells)

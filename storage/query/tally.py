@@ -35,9 +35,13 @@ class Quantity(NamedTuple):
     is_zero: bool = False  # count the zeros of `name`, and not its values
 
 
-def separation(selection: Selection, criterion: str) -> Quantity:
+def check_criterion(criterion: str) -> None:
     if criterion not in ("auc", "threshold"):
         raise InputError(f'criterion is "auc" or "threshold", not {criterion!r}.')
+
+
+def separation(selection: Selection, criterion: str) -> Quantity:
+    check_criterion(criterion)
     if "count" in selection.given:
         return Quantity("count") if criterion == "auc" else Quantity("count_threshold", "count")
     return Quantity("separated") if criterion == "auc" else Quantity("errors", "separated", is_zero=True)

@@ -12,7 +12,7 @@ import xarray as xr
 from matplotlib import ticker
 from matplotlib.figure import Figure
 
-from coversweep.storage.outputs import FileName, output_path, write_output
+from coversweep.storage.outputs import FIGURE_SUFFIXES, FileName, output_path, write_output
 from coversweep.storage.query.selection import Selection
 from coversweep.tasks.errors import InputError
 from coversweep.tasks.notes import note
@@ -42,7 +42,7 @@ def rendered(figure: Figure, form: str, dpi: int = 200) -> bytes:
 
 def save(figure: Figure, file: FileName) -> None:
     """As PNG, SVG or PDF, by the file's suffix."""
-    path = output_path(file, [".png", ".svg", ".pdf"])
+    path = output_path(file, FIGURE_SUFFIXES)
     write_output(path, rendered(figure, path.suffix[1:].lower()))
 
 
