@@ -61,7 +61,8 @@ def connected(address: str, keys: KeysFolder) -> Iterator[Any]:
 @contextlib.contextmanager
 def quiet_dask() -> Iterator[None]:
     """Dask logs a traceback for every lost connection. We expect those, and say what matters in our own words."""
-    loggers = [logging.getLogger(name) for name in ("distributed", "distributed.client", "tornado", "dask_jobqueue")]
+    names = "distributed", "distributed.client", "tornado", "tornado.application", "dask_jobqueue"
+    loggers = [logging.getLogger(name) for name in names]
     levels = [logger.level for logger in loggers]
     for logger in loggers:
         logger.setLevel(logging.CRITICAL + 1)

@@ -1,5 +1,6 @@
 """Starting a cluster for one run: a scheduler in this process, and workers from a queue, over SSH, or here."""
 
+import asyncio
 import contextlib
 import json
 import math
@@ -71,22 +72,37 @@ def _queued(cluster: Cluster, stack: contextlib.ExitStack) -> tuple[Any, Scale]:
         kind(security=keys.security(), protocol="tls://", scheduler_options=scheduler, silence_logs=False, **options)
     )
     note(f"Submitting up to {cluster.jobs} {cluster.kind} jobs. Their logs go to {folder}.")
+    return queue, _Jobs(queue, cluster).scale
 
-    async def settled() -> None:
-        await queue
 
-    def scale(cpu_seconds: float) -> None:
-        wanted = min(cluster.jobs, math.ceil(cpu_seconds / (cluster.cores * _SECONDS_WORTH_A_JOB)))
-        # Jobs that are at work are worth keeping to the end. Asking again also replaces those past their wall time.
-        queue.scale(jobs=max(wanted, min(len(queue.observed), cluster.jobs, math.ceil(cpu_seconds / cluster.cores))))
-        try:
-            queue.sync(settled)
-        except RuntimeError as error:
-            raise RunError(
-                f"The queue refused a job: {str(error).rpartition('stderr:')[2].strip()} Mend the cluster file."
-            ) from None
+class _Jobs:
+    """Keeps as many jobs in the queue as the work is worth. Asking again replaces those past their wall time."""
 
-    return queue, scale
+    def __init__(self, queue: Any, cluster: Cluster) -> None:
+        self._queue, self._cluster = queue, cluster
+        self._any_accepted, self._refusals = False, set[str]()
+
+    def scale(self, cpu_seconds: float) -> None:
+        seconds = cpu_seconds / self._cluster.cores
+        at_work = min(len(self._queue.observed), math.ceil(seconds))  # worth keeping to the end
+        wanted = min(self._cluster.jobs, max(at_work, math.ceil(seconds / _SECONDS_WORTH_A_JOB)))
+        for refusal in self._queue.sync(self._submit, wanted):
+            if not self._any_accepted:
+                raise RunError(f"The queue refused a job ({refusal}). Mend the cluster file.")
+            if refusal not in self._refusals:  # a quota or a busy controller must not end a long sweep
+                self._refusals.add(refusal)
+                note(f"The queue refused a job ({refusal}). The sweep goes on, and asks again.")
+
+    async def _submit(self, jobs: int) -> list[str]:
+        """The queue's reasons for the jobs that it refuses."""
+        self._queue.scale(jobs=jobs)
+        # Awaiting the cluster itself would drop the errors of jobs that were refused before.
+        with contextlib.suppress(RuntimeError):
+            await self._queue._correct_state()
+        ends = await asyncio.gather(*self._queue.workers.values(), return_exceptions=True)
+        refusals = [" ".join(str(end).rpartition("stderr:")[2].split()) for end in ends if isinstance(end, Exception)]
+        self._any_accepted |= len(refusals) < len(ends)
+        return refusals
 
 
 def queue_options(cluster: Cluster, folder: Path) -> dict[str, Any]:

@@ -1,14 +1,16 @@
+import contextlib
 import os
 import socket
 import subprocess
 import sys
 from pathlib import Path
 
+import psutil
 import pytest
 
 import coversweep as cs
 from tests.faults import LONG
-from tests.processes import COMMAND, finish, wait_for
+from tests.processes import COMMAND, done, finish, wait_for, wait_for_progress
 from tests.support import write_spec
 from tests.system.network import S3_ENVIRONMENT
 
@@ -57,6 +59,13 @@ class Slurm:
     def ask(self, *command):
         return subprocess.run([*self.host, *command], env=os.environ | self.env, capture_output=True, text=True).stdout
 
+    def freeze_workers(self):
+        for process in self.processes.alive():
+            with contextlib.suppress(psutil.Error):
+                if "distributed.cli.dask_worker" in process.cmdline():
+                    for each in (process, *process.children(recursive=True)):
+                        each.suspend()
+
     def run(self, spec, *arguments, **cluster):
         described = {"kind": "slurm", "cores": 1, "jobs": 2, "memory": "2GB", "host": "10.77.0.1"} | cluster
         return self.start(
@@ -73,11 +82,15 @@ def test_a_sweep_on_slurm_into_s3_outlives_its_jobs_wall_time(slurm):
     server = slurm.start(sys.executable, "-m", "moto.server", "-H", "127.0.0.1", "-p", 9000)
     wait_for(lambda: "Running on" in server.said())
     slurm.ask(sys.executable, "-c", "import boto3; boto3.client('s3').create_bucket(Bucket='results')")
-    spec = LONG | {"trials": 50_000}
-    finish(slurm.run(spec, "--store", "s3://results/sweep", walltime="00:01:00"))
+    spec = LONG | {"trials": 15_000}
+    driver = slurm.run(spec, "--store", "s3://results/sweep", walltime="00:01:00")
+    wait_for(lambda: "PUT /results/sweep/status/c." in server.said())
+    # Frozen workers reach their wall time with work in hand, however fast the machine is.
+    wait_for(lambda: slurm.freeze_workers() or not slurm.ask("squeue", "-h", "-t", "R"), 240)
+    finish(driver)
     logs = [path.read_text() for path in Path("coversweep-jobs").glob("*.err")]
-    assert len(logs) > 2
     assert any("TIME LIMIT" in log for log in logs)
+    assert any("Registered to" in log and "TIME LIMIT" not in log for log in logs)
     wait_for(lambda: not slurm.ask("squeue", "-h"), 30)
     assert not list(Path("coversweep-jobs").glob("keys-*"))
     cs.run(spec, "quiet")
@@ -101,3 +114,16 @@ def test_a_stopped_driver_leaves_no_job(slurm, stop):
 
 def test_a_job_that_the_queue_refuses_is_reported(slurm):
     assert "invalid partition" in finish(slurm.run(LONG, queue="absent"), 1)
+
+
+def test_a_sweep_goes_on_when_later_jobs_are_refused(slurm):
+    driver = slurm.run(LONG | {"trials": 10**6})
+    wait_for(Path("spec.zarr/status/c.0.0.0.0").exists)
+    slurm.ask("scontrol", "update", "PartitionName=all", "State=DRAIN")
+    slurm.ask("scancel", "--partition=all")
+    wait_for(lambda: "asks again" in driver.said())
+    stored = done("spec.zarr")
+    slurm.ask("scontrol", "update", "PartitionName=all", "State=UP")
+    wait_for(lambda: "R" in slurm.ask("squeue", "-h", "-o", "%t"))
+    wait_for_progress(driver, "spec.zarr", stored)
+    assert "Traceback" not in driver.said()
