@@ -19,7 +19,7 @@ from coversweep.storage.query.selection import Selection
 from coversweep.storage.query.tally import GROUPS, Tally, check_criterion, separation, tally
 from coversweep.sweeps.run import Session, Where, session
 from coversweep.sweeps.spec import Spec, parse_spec
-from coversweep.tasks.arrays import Ints
+from coversweep.tasks.arrays import Bools, Floats, Ints
 from coversweep.tasks.errors import InputError
 from coversweep.tasks.notes import note
 from coversweep.tasks.sources import RealData
@@ -77,22 +77,38 @@ class Goal:
         left, right = N[step], N[step + 1]
         values = curve.total.sum(axis=1)[step : step + 2] / np.maximum(tried[step : step + 2], 1)
         coarse = found.drop > _FINE_DROP or right > _FINE_STEP * left or values[0] == 1 or values[1] == 0
-        # Once sampling is done with, what is left is the grid's error, which only a finer step mends.
-        if right - left > 1 and (coarse or found.grid_error > self.precision / 3):
-            return {int(np.clip(round(math.sqrt(left * right)), left + 1, right - 1)): _PILOT}
+        if right - left > 1 and coarse:
+            return {_between(left, right, 0.5): _PILOT}
         if found.low == 0:
             return {N[0] * 3 // 4: _PILOT} if N[0] > 1 else {left: 2 * most, right: 2 * most}
         if found.high == math.inf and step + 2 == len(N) and right < self.most_points:
             return {int(min(right * 4 // 3 + 1, self.most_points)): _PILOT, right: 2 * int(tried[-1])}
-        least = int(tried[step : step + 2].min())
-        growth = min(4.0, max(1.15, 1.1 * (spread / self.precision) ** 2))
-        target = -(-int(min(4 * least, most) if least < most else most * growth) // _PILOT) * _PILOT
-        # A neighbour that may yet turn out to lie on the other side of 1/2 widens the interval too.
-        undecided = abs(curve.total.sum(axis=1) - curve.done.sum(axis=1) / 2) < 3 * np.sqrt(
-            tried
-        ) / 2 + curve.failed.sum(axis=1)
-        doubtful = np.flatnonzero(undecided & (tried < target)).tolist()
-        return {N[at]: min(target, 2 * int(tried[at])) for at in doubtful} | {left: target, right: target}
+        # A cell right on the crossing leaves little to interpolate, but a crowd of them would all need every trial.
+        bent, placed = found.grid_error > self.precision / 4, spread - found.grid_error < 2 * self.precision
+        room = min(found.share, 1 - found.share) * math.log(right / left)
+        if bent and placed and right - left > 1 and room > 2 * self.precision:
+            return {_between(left, right, found.share): most}
+        target = most * min(2.0, max(1.1, (spread / self.precision) ** 2))
+        wanted = np.maximum(target * _worth(found, len(N), bent), _doubtful(curve) * np.minimum(target, 2 * tried))
+        return {N[at]: math.ceil(wanted[at]) for at in np.flatnonzero(wanted > tried)}
+
+
+def _between(left: int, right: int, share: float) -> int:
+    return int(np.clip(round(left * (right / left) ** share), left + 1, right - 1))
+
+
+def _worth(found: crossing.Crossing, cells: int, bent: bool) -> Floats:
+    """The two cells beside the crossing earn trials by their weight in it, and the next two for showing the bend."""
+    worth, weights = np.zeros(cells), np.array([1 - found.share, found.share])
+    worth[max(found.step - 1, 0) : found.step + 3] = 1 / 4 if bent else 1 / 8
+    worth[found.step : found.step + 2] = np.maximum(weights / weights.max(), 1 / 4)
+    return worth
+
+
+def _doubtful(curve: Tally) -> Bools:
+    """The cells that may yet turn out to lie on the other side of 1/2, and so widen the interval."""
+    separated, done, failed = (sums.sum(axis=1) for sums in (curve.total, curve.done, curve.failed))
+    return np.asarray(abs(separated - done / 2) < 3 * np.sqrt(done + failed) / 2 + failed)
 
 
 def _cautious_crossing(sizes: Ints, d: int, curve: Tally) -> tuple[crossing.Crossing, Tally]:

@@ -20,6 +20,7 @@ class Crossing(NamedTuple):
     low: float = np.nan
     high: float = np.nan
     step: int = -1  # the crossing lies between this cell and the next
+    share: float = np.nan  # of that step, in log x, that comes before the crossing
     drop: float = np.nan  # over that step, in standard normal units
     grid_error: float = 0.0  # relative; ∞ if the interval is the whole step
 
@@ -49,7 +50,8 @@ def find_crossing(x: Floats, neighbours: Bools, sums: Tally, level: float = 0.5,
     else:
         low, high = low - error, high + error
     value, low, high = np.exp([u, np.minimum(low, u), np.maximum(high, u)]).tolist()
-    return Crossing(WITHIN, value, low, high, int(known[step]), drop, error)
+    share = float((u - measured.u[step]) / (measured.u[step + 1] - measured.u[step]))
+    return Crossing(WITHIN, value, low, high, int(known[step]), share, drop, error)
 
 
 class _Curve(NamedTuple):
