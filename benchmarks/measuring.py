@@ -3,7 +3,10 @@
 import contextlib
 import ctypes
 import os
+import pickle
 import re
+import select
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -13,6 +16,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+import psutil
 from threadpoolctl import threadpool_limits
 
 import coversweep as cs
@@ -26,6 +30,14 @@ began = time.perf_counter()
 _, status, usage = os.wait4(subprocess.Popen(sys.argv[1:], stdout=subprocess.DEVNULL).pid, 0)
 seconds = time.perf_counter() - began
 print(os.waitstatus_to_exitcode(status), seconds, usage.ru_maxrss / 1000, usage.ru_utime + usage.ru_stime)
+"""
+_SLICED = """
+import pickle, sys
+spec, workers, sys.path = pickle.load(sys.stdin.buffer)
+from benchmarks.measuring import sweep
+sweep(spec | {"trials": 1}, workers=workers)
+print(flush=True)
+print(sweep(spec, workers=workers).megabytes, flush=True)
 """
 
 
@@ -111,6 +123,28 @@ def in_turns(
     """The best of each side, taking turns, since a shared machine's speed drifts."""
     costs, times = zip(*((ours(), peers()) for _ in range(rounds)), strict=True)
     return min(costs), {name: min(each[name] for each in times) for name in times[0]}
+
+
+def sweep_in_slices(spec: dict[str, Any], workers: int, peer: Callable[[], float]) -> tuple[Cost, float]:
+    """A sweep's cost per trial, and the mean of what `peer` measures while the sweep is frozen, twice a second.
+
+    A shared machine's speed drifts by more than two close rivals differ, unless their turns are this short.
+    """
+    ours = psutil.Popen([sys.executable, "-c", _SLICED], stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0)
+    ours.stdin.write(pickle.dumps((spec, workers, sys.path)))
+    ours.stdout.readline()
+    seconds, theirs, began = 0.0, [], time.perf_counter()
+    while not select.select([ours.stdout], [], [], 0.5)[0]:
+        ours.suspend()
+        for child in (children := ours.children()):
+            child.suspend()
+        seconds += time.perf_counter() - began
+        theirs.append(peer())
+        began = time.perf_counter()
+        for each in (*children, ours):
+            each.resume()
+    seconds += time.perf_counter() - began
+    return Cost(seconds / spec["trials"], float(ours.communicate()[0])), statistics.harmonic_mean(theirs)
 
 
 @contextlib.contextmanager

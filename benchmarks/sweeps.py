@@ -10,10 +10,11 @@ from scipy.optimize import least_squares
 from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression, Perceptron
+from threadpoolctl import threadpool_limits
 
 import coversweep as cs
 from benchmarks import peers
-from benchmarks.measuring import Bench, in_turns, mean_seconds, once, one_core, per_trial, sweep
+from benchmarks.measuring import Bench, in_turns, mean_seconds, once, one_core, per_trial, sweep, sweep_in_slices
 from coversweep.sweeps.spec import parse_spec
 
 RATIOS = {"start": 0.5, "stop": 1.5, "num": 21}
@@ -130,13 +131,16 @@ def _estimator(bench: Bench, d: int) -> None:
     def judge(X: Any, y: Any) -> bool:
         return y.all() or not y.any() or peers.separates(clone(estimator).fit(X, y).decision_function(X), y)
 
+    def loop(budget: float = 0.3) -> float:
+        return peer_seconds(bench, spec, {"plain loop": judge}, budget)["plain loop"]
+
     with one_core():
-        looping = partial(peer_seconds, bench, spec, {"plain loop": judge})
-        trials = int(24 / looping(1)["plain loop"])
-        before, ours, after = looping(6), sweep(spec | {"trials": trials}, workers=1), looping(6)
-    loop = {name: (seconds + after[name]) / 2 for name, seconds in before.items()}
-    bench.row(job, ours.per(trials), loop, 1, f"{trials} trials, with the start of the child")
-    bench.row(f"{job}, two cores", sweep(spec | {"trials": 2 * trials}, workers=2).per(2 * trials), loop, 1.8)
+        trials = int(24 / loop(1))
+        ours, peer = sweep_in_slices(spec | {"trials": trials}, 1, loop)
+    bench.row(job, ours, {"plain loop": peer}, 1, f"{trials} trials, with the start of the child")
+    with threadpool_limits(1):
+        ours, peer = sweep_in_slices(spec | {"trials": 2 * trials}, 2, loop)
+    bench.row(f"{job}, two cores", ours, {"plain loop": peer}, 1.8)
 
 
 def _capacity(bench: Bench) -> None:

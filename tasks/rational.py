@@ -17,7 +17,7 @@ Rational: TypeAlias = Any
 
 
 def rational(number: float | Fraction) -> Rational:
-    if isinstance(number, Fraction):
+    if type(number) is Fraction:
         return fmpq(number.numerator, number.denominator)
     return fmpq(*Decimal(repr(float(number))).as_integer_ratio())
 

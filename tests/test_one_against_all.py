@@ -9,7 +9,7 @@ from scipy.spatial import ConvexHull
 
 import coversweep as cs
 from coversweep.sweeps import dispatch
-from coversweep.tasks.hull import contest, curve
+from coversweep.tasks.hull import contest, curve, extremes, frame
 from tests.support import assert_same_cube, brute_extremes, golden, lattice_arrays, standard_error, unimodular
 
 HULL = {"experiment": "one-against-all"}
@@ -77,6 +77,30 @@ def test_a_stray_open_row_does_not_reshape_a_large_set(monkeypatch):
     X[:3] = np.array([[1e-20], [-1e-20], [0]]) * np.eye(6)[1] + 9 * np.eye(6)[0]
     monkeypatch.setattr(contest, "recondition", None)
     assert cs.one_against_all(X).separable[:3].tolist() == [True, True, False]
+
+
+def test_thin_simplices_are_proved_in_floats(monkeypatch):
+    stream = np.random.default_rng(0)
+    wide = stream.normal(size=(3000, 5))
+    monkeypatch.setattr(contest, "recondition", None)
+    found = cs.one_against_all((wide * [1, 1, 1, 1e-9, 1e-9]) @ np.linalg.qr(stream.normal(size=(5, 5)))[0])
+    assert np.flatnonzero(found.separable).tolist() == sorted(ConvexHull(wide).vertices)
+
+
+@pytest.mark.parametrize("nonnegative", [False, True])
+@pytest.mark.parametrize("digits", [0, 9], ids=["with ties", "without"])
+def test_brief_searches_first_change_no_verdict_and_leave_whole_proofs(digits, nonnegative, monkeypatch):
+    stream = np.random.default_rng(digits)
+    X = np.round(3 * stream.lognormal(size=(2500, 6)) * stream.lognormal(size=(2500, 1)), digits)
+    assert frame.is_lopsided(X)
+    monkeypatch.setattr(contest, "is_lopsided", lambda points: False)
+    plain = cs.one_against_all(X, nonnegative)
+    monkeypatch.undo()
+    monkeypatch.setattr(extremes, "_are_mostly_enclosed", lambda contest, rows: True)
+    monkeypatch.setattr(contest, "_LEAST_EFFORT", 3)
+    found = cs.one_against_all(X, nonnegative)
+    np.testing.assert_array_equal(found.separable, plain.separable)
+    assert found.verify()
 
 
 def test_verify_notices_a_wrong_verdict():

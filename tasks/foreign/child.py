@@ -51,6 +51,7 @@ def serve(descriptor: int, parent: int) -> None:
         ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
     if os.getppid() != parent:
         return
+    gc.disable()
     with contextlib.suppress(EOFError, ConnectionError), Connection(descriptor) as connection:
         while True:
             _answer(connection.recv(), connection)
@@ -66,8 +67,9 @@ def _answer(request: Request, connection: Connection) -> None:
         connection.send(f"it cannot be loaded in a child process ({_describe(error)})")
         return
     connection.send(None)
-    if not gc.get_freeze_count():  # the libraries are loaded now, and need never be scanned again
+    if not gc.isenabled():  # the libraries are loaded now, and need never be scanned
         gc.freeze()
+        gc.enable()
     with warnings.catch_warnings(record=True) as caught, sklearn.config_context(assume_finite=True):
         warnings.simplefilter("ignore")
         warnings.simplefilter("always", ConvergenceWarning)

@@ -68,13 +68,10 @@ def fits(request: Request, timeout: float) -> list[tuple[Status, Answer]]:
             child.connection.send(request)
             if problem := pickle.loads(child.receive(_LOADING_SECONDS)):
                 return [(Status.RAISED, Answer(error=problem))] * len(request.fits)
-            began = time.monotonic()
+            began, room = time.monotonic(), _BUFFER_BYTES / (8 * request.X.shape[1] + 1000)
             for left in range(len(request.fits), 0, -1):
                 if answers and left > 3 and not child.connection.poll():  # waking for every fit would slow the child
-                    each, room = (
-                        (time.monotonic() - began) / len(answers),
-                        _BUFFER_BYTES / (8 * request.X.shape[1] + 1000),
-                    )
+                    each = (time.monotonic() - began) / len(answers)
                     time.sleep(min(0.05, each * min(left, room) / 2))
                 answer = Answer(*pickle.loads(child.receive(timeout)))
                 status = (

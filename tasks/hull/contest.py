@@ -1,5 +1,7 @@
 """Every row against all the others. Floats go first, then floats on an exactly reshaped set, then rationals."""
 
+import copy
+import sys
 import threading
 from dataclasses import dataclass, field
 from fractions import Fraction
@@ -9,12 +11,13 @@ import numpy as np
 
 from coversweep.tasks import rational
 from coversweep.tasks.arrays import Floats, Ints
-from coversweep.tasks.hull.frame import choose_frame, original_weights, recondition
+from coversweep.tasks.hull.frame import choose_frame, is_lopsided, original_weights, recondition
 from coversweep.tasks.kernels.tree import build_tree
 from coversweep.tasks.kernels.twins import find_twins
 from coversweep.tasks.kernels.vertices import ABSENT, Rules, Standing, settle_vertices
 
 _STRAYS = 4  # so few open rows may be chance, and say nothing of the others
+_LEAST_EFFORT = 16
 
 
 @dataclass
@@ -27,6 +30,17 @@ class Results:
     members: Ints  # enclosing rows, or axes as −1−j, padded with ABSENT
     exact_weights: dict[int, list[Fraction]] = field(default_factory=dict)  # by row, where `weights` only round them
 
+    @classmethod
+    def joined(cls, parts: list["Results"]) -> "Results":
+        width = max(part.members.shape[1] for part in parts)
+        return cls(
+            np.concatenate([part.rows for part in parts]),
+            np.concatenate([part.lifetimes for part in parts]),
+            np.concatenate([part.weights for part in parts]),
+            np.concatenate([_widened(part.members, width) for part in parts]),
+            {row: weights for part in parts for row, weights in part.exact_weights.items()},
+        )
+
 
 class _Arena:
     """Some rows of a point set, whitened and indexed."""
@@ -34,13 +48,13 @@ class _Arena:
     def __init__(self, points: Floats, rows: Ints, rules: Rules) -> None:
         entrants = points if len(rows) == len(points) else points[rows]
         self.points, self.rules = points, rules
-        self.frame = choose_frame(entrants, keep_axes=rules.nonnegative)
+        self.frame = choose_frame(entrants, keep_axes=rules.nonnegative or is_lopsided(entrants))
         self.tree = build_tree(*self.frame.apply(entrants), rows)
         self.positions = np.zeros(len(points), np.int64)
         self.positions[self.tree.rows] = np.arange(len(rows))
 
-    def settle(self, rows: Ints, sizes: Ints, proofs: bool) -> Standing:
-        standing = settle_vertices(self.points, self.tree, self.positions[rows], sizes, self.rules, proofs)
+    def settle(self, rows: Ints, sizes: Ints, proofs: bool, effort: int = sys.maxsize) -> Standing:
+        standing = settle_vertices(self.points, self.tree, self.positions[rows], sizes, self.rules, proofs, effort)
         return standing._replace(weights=standing.weights @ self.frame.matrix.T)
 
 
@@ -50,8 +64,11 @@ class Contest:
     def __init__(self, points: Floats, nonnegative: bool = False) -> None:
         self.points, self.nonnegative = points, nonnegative
         self.first_twin, self.second_twin = find_twins(points)
-        self.distinct = np.flatnonzero(self.first_twin == np.arange(len(points)))
-        self._arena = _Arena(points, self.distinct, Rules(nonnegative, literal=True))
+        self._enter(np.flatnonzero(self.first_twin == np.arange(len(points))))
+
+    def _enter(self, distinct: Ints) -> None:
+        self.distinct, self._subjects = distinct, len(distinct)
+        self._arena = _Arena(self.points, distinct, Rules(self.nonnegative, literal=True))
         self._reshaped: tuple[_Arena, Any] | None = None
         self._orders: dict[tuple[int, int], Ints] = {}
         self._lock = threading.Lock()
@@ -70,14 +87,31 @@ class Contest:
                 self._orders[start, stop] = rows[np.argsort(corners.astype(np.uint16), kind="stable")]
             return self._orders[start, stop]
 
+    def attempt(self, rows: Ints, briefly: bool) -> Results:
+        """Those of the rows that floats settle at the full size; `briefly`, without any long search."""
+        effort = max(_LEAST_EFFORT, len(self._arena.tree.leaves) // 128) if briefly else sys.maxsize
+        standing = self._arena.settle(rows, np.array([len(self.points)]), True, effort)
+        settled = standing.alive == standing.dead
+        return Results(rows[settled], standing.alive[settled], standing.weights[settled], standing.members[settled])
+
+    def without(self, enclosed: Ints, open_rows: int) -> "Contest":
+        """The same contest among fewer rivals, at the full size only. A row that beats the vertices beats them all."""
+        fewer = copy.copy(self)
+        # With no negative weight a row can tie with one that it encloses, so that one must stay.
+        if len(enclosed) and not self.nonnegative:
+            fewer._enter(np.setdiff1d(self.distinct, enclosed, assume_unique=True))
+        fewer._subjects = open_rows
+        return fewer
+
     def settle(self, rows: Ints, sizes: Ints, proofs: bool = False) -> Results:
         """Settle some of the `distinct` rows at each of the ascending sizes."""
         standing = self._arena.settle(rows, sizes, proofs)
         results = Results(rows, standing.alive, standing.weights, standing.members)
         open_ = np.flatnonzero(standing.alive < standing.dead)
         # Reshaping pays if it costs less than the rational verdicts that all rows are likely to need.
-        values, d = self.points.size, self.points.shape[1]
-        if (len(open_) - _STRAYS) * len(self.distinct) * (50 + d**3 / 3 + values / 500) > len(rows) * values:
+        d = self.points.shape[1]
+        values = len(self.distinct) * d
+        if (len(open_) - _STRAYS) * self._subjects * (50 + d**3 / 3 + values / 500) > len(rows) * values:
             self._retry_reshaped(open_, sizes, proofs, standing, results)
         for index in np.flatnonzero(standing.alive < standing.dead).tolist():
             self._finish_exactly(index, sizes[: standing.dead[index]], results)
@@ -86,7 +120,9 @@ class Contest:
     def _retry_reshaped(self, open_: Ints, sizes: Ints, proofs: bool, standing: Standing, results: Results) -> None:
         with self._lock:
             if self._reshaped is None:
-                reshaped, matrix = recondition(self.points, keep_axes=self.nonnegative)
+                entrants, matrix = recondition(self.points[self.distinct], keep_axes=self.nonnegative)
+                reshaped = np.zeros((len(self.points), entrants.shape[1]))
+                reshaped[self.distinct] = entrants
                 self._reshaped = _Arena(reshaped, self.distinct, Rules(self.nonnegative, literal=False)), matrix
         arena, matrix = self._reshaped
         again = arena.settle(results.rows[open_], sizes, proofs)
@@ -119,9 +155,13 @@ class Contest:
         return rational.Verdict(weights, {int(rows[index]): share for index, share in mixture.items()})
 
 
+def _widened(members: Ints, width: int) -> Ints:
+    lacking = width - members.shape[1]
+    return np.pad(members, ((0, 0), (0, lacking)), constant_values=ABSENT) if lacking > 0 else members
+
+
 def _set_members(results: Results, subjects: Ints | int, members: Ints) -> None:
-    if (lacking := members.shape[-1] - results.members.shape[1]) > 0:
-        results.members = np.pad(results.members, ((0, 0), (0, lacking)), constant_values=ABSENT)
+    results.members = _widened(results.members, members.shape[-1])
     results.members[subjects] = ABSENT
     results.members[subjects, : members.shape[-1]] = members
 

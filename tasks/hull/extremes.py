@@ -1,6 +1,7 @@
 """`one_against_all`: every row's verdict for one array."""
 
 import functools
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from fractions import Fraction
 
@@ -15,7 +16,7 @@ from coversweep.tasks.hull.leads import strictly_first
 from coversweep.tasks.hull.sieve import candidates
 from coversweep.tasks.kernels.vertices import ABSENT
 
-_ROWS_PER_CALL = 2048
+_ROWS_PER_CALL, _MANY_ROWS = (2**11, 2**14), 2**14
 
 
 class Extremes:
@@ -112,24 +113,33 @@ def one_against_all(X: ArrayLike, nonnegative: bool = False, *, workers: int | N
 
 
 def _settle_all(contest: Contest, workers: int) -> Results:
+    """Proving a vertex means passing all its rivals, so the hard rows wait until the enclosed ones are gone."""
     rows = contest.in_search_order(contest.distinct)
+    attempt = functools.partial(contest.attempt, briefly=_are_mostly_enclosed(contest, rows))
+    early = Results.joined(_in_pieces(attempt, rows, workers))
+    if len(early.rows) == len(rows):
+        return early
+    rest = np.setdiff1d(rows, early.rows, assume_unique=True)
+    contest = contest.without(early.rows[early.lifetimes == 0], len(rest))
     settle = functools.partial(contest.settle, sizes=np.array([len(contest.points)]), proofs=True)
-    pieces = np.array_split(rows, -(-len(rows) // _ROWS_PER_CALL))
-    if len(pieces) == 1 or (workers == 1 and len(pieces) < 8):  # more pieces let Ctrl-C in
-        return settle(rows)
+    return Results.joined([early, *_in_pieces(settle, contest.in_search_order(rest), workers)])
+
+
+def _are_mostly_enclosed(contest: Contest, rows: Ints) -> bool:
+    """Whether brief searches would leave far fewer rivals, in a set so large that this matters."""
+    if contest.nonnegative or len(rows) < _MANY_ROWS:
+        return False
+    sample = np.concatenate([run[: len(rows) // 1024] for run in np.array_split(rows, 16)])
+    return bool((contest.attempt(sample, briefly=True).lifetimes == 0).sum() > 0.6 * len(sample))
+
+
+def _in_pieces(work: Callable[[Ints], Results], rows: Ints, workers: int) -> list[Results]:
+    # Each piece has to find its rivals anew, so they are as long as sharing the work allows.
+    pieces = np.array_split(rows, -(-len(rows) // np.clip(len(rows) // (4 * workers - 3), *_ROWS_PER_CALL)))
+    if len(pieces) == 1 or workers == 1:  # Ctrl-C gets in between the pieces
+        return [work(piece) for piece in pieces]
     pool = ThreadPoolExecutor(workers)
     try:
-        parts = list(pool.map(settle, pieces))
+        return list(pool.map(work, pieces))
     finally:
         pool.shutdown(cancel_futures=True)
-    width = max(part.members.shape[1] for part in parts)
-    members = [
-        np.pad(part.members, ((0, 0), (0, width - part.members.shape[1])), constant_values=ABSENT) for part in parts
-    ]
-    return Results(
-        rows,
-        np.concatenate([part.lifetimes for part in parts]),
-        np.concatenate([part.weights for part in parts]),
-        np.concatenate(members),
-        {row: weights for part in parts for row, weights in part.exact_weights.items()},
-    )

@@ -10,7 +10,7 @@ from coversweep.tasks.arrays import ROUNDOFF, UNDERFLOW, Floats, Ints
 from coversweep.tasks.rational import as_fraction, rational_matrix
 
 _FLAT = 1e-12  # a direction this thin, beside the widest, is mostly rounding
-_ROWS_AT_ONCE = 2**14
+_ROWS_AT_ONCE, _SAMPLE = 2**14, 1024
 
 
 class Frame(NamedTuple):
@@ -56,6 +56,20 @@ def choose_frame(points: Floats, *, keep_axes: bool = False, keep_thin: bool = F
     # Turning back towards the columns keeps bounding boxes tight, since data tend to have their corners there.
     left, _, right = np.linalg.svd(directions[kept][:, _leading_columns(directions[kept])])
     return Frame(centre, matrix @ left @ right)
+
+
+def is_lopsided(points: Floats) -> bool:
+    """Whether the columns are skewed and none nearly follows from the others, as with counts, prices and citations.
+
+    Such points crowd against the walls of a corner, and whitening would tilt those walls across every bounding box.
+    """
+    if not points.shape[1] < _SAMPLE <= len(points):
+        return False
+    with np.errstate(all="ignore"):
+        sample = points[:: len(points) // _SAMPLE]
+        standard = (sample - sample.mean(axis=0)) / sample.std(axis=0)
+        skews = np.abs((standard * standard * standard).mean(axis=0))
+    return bool(np.isfinite(skews).all() and np.median(skews) > 1 and np.linalg.cond(standard) < 50)
 
 
 def _leading_columns(directions: Floats) -> Ints:

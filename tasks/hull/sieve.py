@@ -22,7 +22,10 @@ def candidates(points: Floats) -> Ints:
     """Rows that include every vertex and every twin of one. A sample of each fan's survivors makes the next."""
     if points.shape[1] > MOST_DIMENSIONS or len(points) < 4 * FIRST_POINTS:
         return np.arange(len(points))
-    kept, sample = None, np.arange(0, len(points), len(points) // FIRST_POINTS)
+    kept, sample = None, np.arange(0, len(points), max(len(points) // FIRST_POINTS, GROWTH))
+    twins = (find_twins(points[sample])[0] != np.arange(len(sample))).sum()
+    if len(sample) ** 2 < 2 * twins * 4 * FIRST_POINTS:  # so few distinct rows are solved sooner than sieved
+        return np.arange(len(points))
     while (fan := build_fan(points[sample])) is not None:
         before, kept = len(points if kept is None else kept), outside_fan(points, kept, fan)
         facets = len(fan.simplices)
@@ -45,7 +48,7 @@ def survivors(points: Floats, fans: list[Fan]) -> Ints:
 def build_fan(points: Floats) -> Fan | None:
     """Simplices from an inner point to the facets of the hull, or None if the set is flat or too large."""
     d = points.shape[1]
-    points = points[np.unique(find_twins(points)[0])]
+    points = points[find_twins(points)[0] == np.arange(len(points))]
     frame = choose_frame(points)
     if len(points) > _MOST_CORNERS[d] or frame.matrix.shape[1] < d or len(points) <= d + 1:
         return None

@@ -15,6 +15,7 @@ from coversweep.tasks.kernels.rows import add_multiple, fill, set_multiple
 from coversweep.tasks.kernels.simd import fma, load, magnitude, splat, store
 
 _GROUP = 4  # rows that are worked on together
+_REFINEMENTS = 3  # a thin simplex needs them: a product with its inverse leaves a large residual
 
 
 class Dependence(NamedTuple):
@@ -186,23 +187,40 @@ def _two_sum(a: float, b: float) -> tuple[float, float]:
 @inline
 def _solution_is_positive(work: Dependence, rank: int) -> bool:
     """Solve λ·A = −(last row). The true λ is within max(|residual|·|E|) / (1 − 1/2) of the computed one."""
-    solution, error = work.sums[2], work.sums[3]
+    solution, error, correction = work.sums[2], work.sums[3], work.sums[4]
     fill(solution, 0.0)
-    fill(error, 0.0)
     for k in range(rank):
         add_multiple(solution, -work.rows[rank, work.pivots[k]], work.inverse[k])
-    for k in range(rank):
-        j = work.pivots[k]
-        residual, lost, size = work.rows[rank, j], 0.0, abs(work.rows[rank, j]) + work.floor[j]
-        for i in range(rank):
-            residual, rounded_off = _two_sum(residual, solution[i] * work.rows[i, j])
-            lost += rounded_off
-            size += abs(solution[i]) * (abs(work.rows[i, j]) + work.floor[j])
-        _add_magnitudes(error, abs(residual + lost) + 4 * ROUNDOFF * size, work.inverse[k])
+    for _ in range(1 + _REFINEMENTS):
+        fill(error, 0.0)
+        fill(correction, 0.0)
+        for k in range(rank):
+            residual, size = _residual(work, rank, work.pivots[k], solution)
+            _add_magnitudes(error, abs(residual) + 4 * ROUNDOFF * size, work.inverse[k])
+            add_multiple(correction, -residual, work.inverse[k])
+        if _clears(solution, error, rank):
+            return _inverse_is_close(work, rank)
+        add_multiple(solution, 1.0, correction)
+    return False
+
+
+@inline
+def _residual(work: Dependence, rank: int, j: int, solution: Floats) -> tuple[float, float]:
+    """What the combination leaves in column j, and the sum of its terms' magnitudes."""
+    residual, lost, size = work.rows[rank, j], 0.0, abs(work.rows[rank, j]) + work.floor[j]
+    for i in range(rank):
+        residual, rounded_off = _two_sum(residual, solution[i] * work.rows[i, j])
+        lost += rounded_off
+        size += abs(solution[i]) * (abs(work.rows[i, j]) + work.floor[j])
+    return residual + lost, size
+
+
+@inline
+def _clears(solution: Floats, error: Floats, rank: int) -> bool:
     least = np.inf
     for i in range(rank):
         least = min(least, solution[i])
-    positive = True
+    clear = True
     for i in range(rank):
-        positive &= least > 2.5 * error[i] + UNDERFLOW
-    return positive and _inverse_is_close(work, rank)
+        clear &= least > 2.5 * error[i] + UNDERFLOW
+    return clear

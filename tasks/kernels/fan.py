@@ -4,12 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from coversweep.tasks.arrays import Floats, Ints
+from coversweep.tasks.arrays import Array, Floats, Ints
 from coversweep.tasks.kernels.jit import inline, kernel
 from coversweep.tasks.kernels.rows import lanes_below, load_unpadded
 from coversweep.tasks.kernels.simd import Vector, first_lane, fma, largest, load, magnitude, select, total
 
 CELLS = 2**15
+_BATCH, _MOST_STEPS = 256, 64
 _ROUNDER = 1.5 * 2**52
 
 
@@ -24,6 +25,15 @@ class Fan(NamedTuple):
     last_seen: Ints  # per cell of directions, where to start walking; any value will do, so threads may share it
 
 
+class Walks(NamedTuple):
+    """Per point of a batch. Unsigned indices spare numba its test for negative ones."""
+
+    cells: Array
+    simplices: Array
+    pending: Array  # the points that are still on their way
+    inside: Array
+
+
 def grid_side(d: int) -> int:
     return int(CELLS ** (1 / d) + 1e-9)
 
@@ -31,31 +41,53 @@ def grid_side(d: int) -> int:
 def outside_fan(points: Floats, rows: Ints | None, fan: Fan) -> Ints:
     """Those of the rows (by default all) that are not provably inside one of the simplices."""
     kept = np.empty(len(points), np.int64) if rows is None else rows.copy()
-    return kept[: sieve(points, kept, rows is None, fan, grid_side(points.shape[1]))].copy()
+    walks = Walks(*np.empty((4, _BATCH), np.uint32))
+    return kept[: sieve(points, kept, rows is None, fan, grid_side(points.shape[1]), walks)].copy()
 
 
 @kernel
-def sieve(points: Floats, rows: Ints, every_row: bool, fan: Fan, side: int) -> int:
-    d, kept = points.shape[1], 0
-    corners = lanes_below(d)
-    for i in range(len(rows)):
-        row = i if every_row else rows[i]
-        point, inside = points[row], False
-        if (magnitude(load_unpadded(point, 0) - load(fan.apex, 0)) <= load(fan.reach, 0)) == 255:
-            cell = _cell(point, fan, side)
-            simplex = fan.last_seen[cell]
-            for _ in range(64):
-                shares = _mapped(point, fan.apex, fan.simplices[simplex], load(fan.simplices, (simplex, d, 0)))
-                wrong = (shares > 0.0) ^ 255
-                inside = wrong == 0
-                if inside or wrong > corners:  # beyond a facet's plane is beyond the hull
-                    break
-                deficits = select(wrong, 0.0 - shares, -1.0)
-                simplex = fan.neighbours[simplex, min(first_lane((deficits >= largest(deficits)) | 256), d - 1)]
-            fan.last_seen[cell] = simplex
-        rows[kept] = row
-        kept += not inside
+def sieve(points: Floats, rows: Ints, every_row: bool, fan: Fan, side: int, walks: Walks) -> int:
+    """A batch of walks goes step by step together, and without branches, so that the processor overlaps them."""
+    kept = 0
+    for start in range(0, len(rows), _BATCH):
+        batch = rows[start : start + _BATCH]
+        for k in range(len(batch) if every_row else 0):
+            batch[k] = start + k
+        walking = _set_out(points, batch, fan, side, walks)
+        for _ in range(_MOST_STEPS):
+            walking = _step(points, batch, fan, walks, walking)
+        for k in range(len(batch)):
+            rows[kept] = batch[k]
+            kept += not walks.inside[k]
     return kept
+
+
+@inline
+def _set_out(points: Floats, batch: Ints, fan: Fan, side: int, walks: Walks) -> int:
+    walking = 0
+    for k in range(len(batch)):
+        point, walks.inside[k] = points[batch[k]], False
+        if (magnitude(load_unpadded(point, 0) - load(fan.apex, 0)) <= load(fan.reach, 0)) == 255:
+            walks.cells[k] = cell = _cell(point, fan, side)
+            walks.simplices[k], walks.pending[walking] = fan.last_seen[cell], k
+            walking += 1
+    return walking
+
+
+@inline
+def _step(points: Floats, batch: Ints, fan: Fan, walks: Walks, walking: int) -> int:
+    """Test each pending point against its simplex, and move it on through the wall that it is furthest beyond."""
+    d, left = points.shape[1], 0
+    for at in range(walking):
+        k = walks.pending[at]
+        simplex = fan.last_seen[walks.cells[k]] = walks.simplices[k]
+        shares = _mapped(points[batch[k]], fan.apex, fan.simplices[simplex], load(fan.simplices, (simplex, d, 0)))
+        wrong = (shares > 0.0) ^ 255
+        deficits = select(wrong, 0.0 - shares, -1.0)
+        walks.simplices[k] = fan.neighbours[simplex, min(first_lane((deficits >= largest(deficits)) | 256), d - 1)]
+        walks.inside[k], walks.pending[left] = wrong == 0, k
+        left += (wrong != 0) & (wrong <= lanes_below(d))  # beyond a facet's plane is beyond the hull
+    return left
 
 
 @inline

@@ -11,7 +11,7 @@ from coversweep.tasks.kernels.rows import dot, panel_scores, set_multiple
 from coversweep.tasks.kernels.simd import first_lane, fma, larger, largest, load, select, splat, store, total
 from coversweep.tasks.kernels.tree import Tree, box_bounds
 
-NO_RIVAL, TOO_CLOSE = -1, -2
+NO_RIVAL, CANNOT_TELL = -1, -2
 _PATIENCE = 16  # panels to look at for a stronger rival, once there is one
 
 
@@ -31,14 +31,15 @@ class Lookout(NamedTuple):
     nodes: Ints
     latest: Ring
     earlier: Ring
+    effort: int  # the most panels to look at in one descent
 
 
-def new_lookout(tree: Tree) -> Lookout:
+def new_lookout(tree: Tree, effort: int) -> Lookout:
     d, levels = tree.leaves.shape[1] - 2, len(tree.level_starts)
     weights, sides = np.ones(d + 1, np.float32), np.full(d + 1, 2 * d)
     bounds = aligned(levels, PANEL, dtype=np.float32)
     rings = _new_ring(min(10 * d, 128), d), _new_ring(min(len(tree.rows) // 16 + 1, 2 ** (d + 1), 2048), d)
-    return Lookout(weights, sides, bounds, np.zeros(levels, np.int64), *rings)
+    return Lookout(weights, sides, bounds, np.zeros(levels, np.int64), *rings, effort)
 
 
 def _new_ring(capacity: int, d: int) -> Ring:
@@ -51,12 +52,13 @@ def _new_ring(capacity: int, d: int) -> Ring:
 def find_rival(tree: Tree, subject: int, size: int, active: ActiveSet, lookout: Lookout) -> int:
     """The position of a rival among the first `size` rows, whose constraint is left in `active.entering`.
 
-    NO_RIVAL is a proof that the weights put the subject strictly first. TOO_CLOSE means that floats cannot tell.
+    NO_RIVAL is a proof that the weights put the subject strictly first. CANNOT_TELL means that a rival is too
+    close for floats, or that the effort is spent.
     """
     d = len(lookout.weights) - 1
     length = np.sqrt(dot(active.weights, active.weights))
     if not 1e-100 < length < 1e100:
-        return TOO_CLOSE
+        return CANNOT_TELL
     for j in range(d):
         lookout.weights[j] = active.weights[j] * (1 / length)
     own = dot(tree.coordinates[subject], active.weights) / length
@@ -130,7 +132,7 @@ def _descend(
 ) -> int:
     """Visit the boxes that might reach `floor`, the most promising first."""
     top, limit = len(tree.level_starts) - 2, np.float32(size)
-    level, found, patience = top, NO_RIVAL, _PATIENCE
+    level, found, patience = top, NO_RIVAL, lookout.effort
     _open(tree, top, 0, limit, floor, lookout)
     while level <= top and patience > 0:
         bounds = load(lookout.bounds, (level, 0))
@@ -146,7 +148,7 @@ def _descend(
             continue
         scores = panel_scores(tree.leaves, node, lookout.weights)
         suspects = (scores >= floor) & (load(tree.leaves, (node, len(lookout.weights), 0)) <= limit)
-        patience -= found >= 0
+        patience -= 1
         while suspects:
             score = largest(select(suspects, scores, -np.inf))
             lane = first_lane(suspects & (scores >= score))
@@ -160,10 +162,10 @@ def _descend(
                 continue
             if _constrain(tree, subject, position, active) < 0.5:
                 _remember(tree, position, lookout.latest)
-                found, floor = position, score
+                found, floor, patience = position, score, min(patience, _PATIENCE)
                 break
-            found = TOO_CLOSE if found < 0 else found
-    return found
+            found = CANNOT_TELL if found < 0 else found
+    return CANNOT_TELL if found == NO_RIVAL and level <= top else found
 
 
 @inline

@@ -34,14 +34,17 @@ class Standing(NamedTuple):
     members: Ints  # the rows that enclose it, or the search's last ones; −1−j stands for axis j
 
 
-def settle_vertices(points: Floats, tree: Tree, subjects: Ints, sizes: Ints, rules: Rules, proofs: bool) -> Standing:
-    """Settle the points at the tree positions `subjects`."""
+def settle_vertices(
+    points: Floats, tree: Tree, subjects: Ints, sizes: Ints, rules: Rules, proofs: bool, effort: int
+) -> Standing:
+    """Settle the points at the tree positions `subjects`, but for those that need more than `effort` panels a step."""
     d, rank, kept = points.shape[1], tree.leaves.shape[1] - 2, len(subjects) * proofs
     active = new_active_set(rank, len(tree.rows) + rank)
     alive = np.searchsorted(sizes, tree.rows[subjects], side="right")
     members = np.full((len(subjects), len(active.members)), ABSENT, np.int32)
     standing = Standing(alive, np.full(len(subjects), len(sizes)), np.zeros((kept, rank)), members)
-    vertices(points, tree, subjects, sizes, rules, active, new_lookout(tree), new_dependence(d + 1, rank + 2), standing)
+    lookout, proof = new_lookout(tree, effort), new_dependence(d + 1, rank + 2)
+    vertices(points, tree, subjects, sizes, rules, active, lookout, proof, standing)
     return standing
 
 

@@ -46,10 +46,9 @@ class ForeignClassifier(Foreign, TrainedObserver):
         from coversweep.tasks.foreign.children import fits
 
         labels, seeds = (samples.y > 0).astype(int), self._seeds(samples).tolist()
+        # One class needs no fit.
         mixed = {size: np.flatnonzero(np.ptp(labels[:, :size], axis=1)).tolist() for size in sizes.tolist()}
-        wanted = [
-            Fit(sample, size, seeds[sample]) for size in mixed for sample in mixed[size]
-        ]  # one class needs no fit
+        wanted = [Fit(sample, size, seeds[sample]) for size in mixed for sample in mixed[size]]
         answers: list[tuple[Status, Any]] = []
         while len(answers) < len(wanted):
             answers += fits(Request(self.payload, samples.X, labels, wanted[len(answers) :]), self.timeout)
