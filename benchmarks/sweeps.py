@@ -131,16 +131,16 @@ def _estimator(bench: Bench, d: int) -> None:
     def judge(X: Any, y: Any) -> bool:
         return y.all() or not y.any() or peers.separates(clone(estimator).fit(X, y).decision_function(X), y)
 
-    def loop(budget: float = 0.3) -> float:
-        return peer_seconds(bench, spec, {"plain loop": judge}, budget)["plain loop"]
+    def loop() -> float:
+        return peer_seconds(bench, spec, {"plain loop": judge}, 0.25)["plain loop"]
 
     with one_core():
-        trials = int(24 / loop(1))
-        ours, peer = sweep_in_slices(spec | {"trials": trials}, 1, loop)
-    bench.row(job, ours, {"plain loop": peer}, 1, f"{trials} trials, with the start of the child")
+        loop()
+        ours, peer = sweep_in_slices(spec | {"trials": 1000}, 1, loop)
+    bench.row(job, ours, {"plain loop": peer}, 1, "1,000 trials, with the start of the child")
     with threadpool_limits(1):
-        ours, peer = sweep_in_slices(spec | {"trials": 2 * trials}, 2, loop)
-    bench.row(f"{job}, two cores", ours, {"plain loop": peer}, 1.8)
+        ours, peer = sweep_in_slices(spec | {"trials": 2000}, 2, loop)
+    bench.row(f"{job}, two cores", ours, {"plain loop": peer}, 1.8, "2,000 trials, likewise")
 
 
 def _capacity(bench: Bench) -> None:

@@ -19,7 +19,7 @@ from coversweep.tasks.steps import Call, Round, Steps
 
 _LONG_TRIAL = 1.0  # seconds, above which one trial is spread over the workers
 _TICK = 0.25
-_HOPELESS_FAILURES, _HOPELESS_STRANDS = 4, 8
+_HOPELESS_TRIALS, _HOPELESS_STRANDS, _MOST_PROBES = 8, 8, 32
 
 
 @dataclass(eq=False)
@@ -59,7 +59,7 @@ class Dispatcher:
         self._pieces: deque[tuple[_Piece, Call]] = deque()
         self._long_trials: set[_LongTrial] = set()
         self.unproven = {label: {strand for strand in strands if strand.entry.label == label} for label in unproven}
-        self._failed_strands: dict[str, set[Strand]] = defaultdict(set)
+        self._failed_trials: dict[str, Counter[Strand]] = defaultdict(Counter)
         self._in_flight, self._seconds_left = 0, float("inf")
 
     def run(self, report: Report) -> None:
@@ -96,11 +96,13 @@ class Dispatcher:
             strand = self._untimed.popleft() if first else self._open[0]
             if not strand.gaps:
                 continue
-            observer, full = strand.entry.observer, self._executor.task_seconds
+            observer = strand.entry.observer
+            full = max(self._executor.task_seconds, observer.least_task_seconds)
             # Tasks shrink towards the end, so that the workers finish together.
             seconds = full / 4 if first else min(full, max(full / 8, self._seconds_left / (4 * self._executor.slots)))
             if not (isinstance(observer, SteppedObserver) and strand.trial_seconds > _LONG_TRIAL):
-                batch = strand.take(seconds)
+                probing = strand.entry.label in self.unproven and strand.probes < _MOST_PROBES
+                batch = strand.probe() if probing else strand.take(seconds)
                 return _Whole(strand, batch), Call(observer.observe, batch)
             batch = strand.take(0)
             self._long_trials.add(trial := _LongTrial(strand, batch, observer.steps(batch)))
@@ -147,17 +149,15 @@ class Dispatcher:
         strand.finished += outcomes.values["status"].size
         if outcomes.reasons:
             self.failures[label].update(outcomes.reasons)
-            self._failed_strands[label].add(strand)
+            self._failed_trials[label][strand] += len(batch.trials)
         if label in self.unproven:
             fitted = next(outcomes.values[name] for name in ("auc", "count", "fsep") if name in outcomes.values)
             self._give_up_if_hopeless(label, bool(np.any(fitted >= 0)))
 
     def _give_up_if_hopeless(self, label: str, has_fitted: bool) -> None:
-        strands = self.unproven[label]
+        strands, failed = self.unproven[label], self._failed_trials[label]
         if has_fitted:
             del self.unproven[label]
-        elif self.failures[label].total() >= _HOPELESS_FAILURES and len(self._failed_strands[label]) >= min(
-            len(strands), _HOPELESS_STRANDS
-        ):
+        elif failed.total() >= _HOPELESS_TRIALS and len(failed) >= min(len(strands), _HOPELESS_STRANDS):
             for strand in strands:
                 strand.abandon()

@@ -31,6 +31,7 @@ class Strand:
     unassigned: int  # outcomes
     finished: int = 0
     timed_trials: int = 0
+    probes: int = 0
 
     def __post_init__(self) -> None:
         self.total = self.unassigned
@@ -43,7 +44,7 @@ class Strand:
         """The next trials, worth about `seconds`."""
         count = min(seconds / self.trial_seconds, _MOST_OUTCOMES / len(self.gaps[0].sizes))
         if self.timed_trials or self.entry.observer.may_fail:
-            count = min(count, _GROWTH * self.timed_trials or 2)
+            count = min(count, _GROWTH * self.timed_trials)
         sizes, trials = self.gaps.popleft()
         stop = trials.start + max(self.entry.observer.side_by_side, int(count))
         # Whole tiles of random numbers and whole vectors of nets waste nothing.
@@ -52,8 +53,22 @@ class Strand:
             stop = trials.stop
         else:
             self.gaps.appendleft(Gap(sizes, range(stop, trials.stop)))
-        self.unassigned -= len(sizes) * (stop - trials.start)
-        return Batch(self.sweep.source, self.sweep.labels, self.sweep.seed, self.d, sizes, range(trials.start, stop))
+        return self._assign(sizes, range(trials.start, stop))
+
+    def probe(self) -> Batch:
+        """One trial at its least, middle and greatest size: enough to try an estimator that may hang every time."""
+        self.probes += 1
+        sizes, trials = self.gaps.popleft()
+        tried = np.unique(sizes[[0, len(sizes) // 2, -1]])
+        if len(trials) > 1:
+            self.gaps.appendleft(Gap(sizes, trials[1:]))
+        if len(tried) < len(sizes):
+            self.gaps.append(Gap(np.setdiff1d(sizes, tried), trials[:1]))
+        return self._assign(tried, trials[:1])
+
+    def _assign(self, sizes: Ints, trials: range) -> Batch:
+        self.unassigned -= len(sizes) * len(trials)
+        return Batch(self.sweep.source, self.sweep.labels, self.sweep.seed, self.d, sizes, trials)
 
     def learn(self, batch: Batch, seconds: float) -> None:
         self.seconds_per_outcome = max(seconds, 1e-6) / (len(batch.sizes) * len(batch.trials))
@@ -75,9 +90,7 @@ def strands_of(sweep: Sweep, lack: Lack) -> Iterator[Strand]:
 
 def _size_groups(sweep: Sweep, lack: Lack, sizes: Ints) -> Iterator[Ints]:
     observer = lack.entry.observer
-    too_long = trial_seconds(sweep, lack.entry, lack.d, sizes) > _LONGEST_TRIAL or (
-        observer.may_fail and len(sizes) > 6
-    )
+    too_long = trial_seconds(sweep, lack.entry, lack.d, sizes) > _LONGEST_TRIAL
     if too_long and len(sizes) > 1 and not observer.shares_work_along_sizes:
         for half in np.array_split(sizes, 2):
             yield from _size_groups(sweep, lack, half)

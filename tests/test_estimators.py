@@ -55,6 +55,11 @@ def test_scores_are_those_of_a_plain_fit():
             assert stored["errors"].item() == (estimator.predict(X) != y).sum()
 
 
+def test_a_fit_that_does_not_converge_is_recorded_so():
+    cube = cs.run(SMALL | {"observers": [{"kind": LogisticRegression(), "grid": {"max_iter": [1, 1000]}}]}, "s")
+    assert cube["status"].mean("trial").values.ravel().tolist() == [1, 0]
+
+
 def test_a_random_estimator_is_seeded_from_the_trial():
     cs.run(SMALL | {"observers": [SGDClassifier(max_iter=2)]}, "a", workers=1)
     for trials in (5, 12):
@@ -89,6 +94,21 @@ def test_an_estimator_that_always_fails_stops_early_with_its_own_message(cli):
     counts = cs.open_cube("spec.zarr")["status"].count("trial").squeeze()
     assert counts.sel(observer="Mean") < 1000
     assert counts.sel(observer="exact") == 100_000
+
+
+def test_an_estimator_that_always_hangs_is_given_up_after_few_fits(cli):
+    Path("slow.py").write_text(MODULE.replace("return self\n", "__import__('time').sleep(60)\n"))
+    observer = {"kind": "slow.Mean", "timeout": 0.05}
+    spec = write_spec({"trials": 1000, "d": 3, "N": list(range(20, 41)), "observers": [observer]})
+    assert "timeout" in cli("run", spec, "--workers", "1", code=1).stderr
+    assert cs.open_cube("spec.zarr")["status"].count() <= 30
+
+
+def test_a_bad_first_trial_does_not_end_the_sweep():
+    spec = SMALL | {"seed": 3, "N": range(10, 31), "observers": [Moody("raise", os.getcwd())]}
+    failed = (cs.run(spec, "s", workers=1)["status"] == 3).squeeze().transpose("trial", "N").values
+    assert failed[:2].all()
+    assert not failed[2].any()
 
 
 def test_changed_code_or_parameters_are_never_mixed_with_stored_results(processes):

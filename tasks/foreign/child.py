@@ -8,9 +8,10 @@ import os
 import pickle
 import random
 import signal
+import socket
 import sys
 import warnings
-from multiprocessing.connection import Connection
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,6 +20,7 @@ from coversweep.tasks.arrays import Floats, Ints
 
 _PR_SET_PDEATHSIG = 1
 _STREAM = np.random.RandomState()
+_IMMUTABLE = (int, float, str, type(None))
 
 
 class Fit(NamedTuple):
@@ -52,53 +54,69 @@ def serve(descriptor: int, parent: int) -> None:
     if os.getppid() != parent:
         return
     gc.disable()
-    with contextlib.suppress(EOFError, ConnectionError), Connection(descriptor) as connection:
+    with contextlib.suppress(EOFError, ConnectionError), socket.socket(fileno=descriptor) as connection:
+        requests = connection.makefile("rb")
         while True:
-            _answer(connection.recv(), connection)
+            _answer(pickle.load(requests), lambda message: connection.sendall(pickle.dumps(message)))
 
 
-def _answer(request: Request, connection: Connection) -> None:
-    import sklearn
-    from sklearn.exceptions import ConvergenceWarning
-
+def _answer(request: Request, send: Callable[[Any], None]) -> None:
     try:
-        template = _with_unseeded_parts(pickle.loads(request.estimator))
+        fresh = _cloner(pickle.loads(request.estimator))
     except Exception as error:
-        connection.send(f"it cannot be loaded in a child process ({_describe(error)})")
+        send(f"it cannot be loaded in a child process ({_describe(error)})")
         return
-    connection.send(None)
+    send(None)
     if not gc.isenabled():  # the libraries are loaded now, and need never be scanned
         gc.freeze()
         gc.enable()
-    with warnings.catch_warnings(record=True) as caught, sklearn.config_context(assume_finite=True):
+    sklearn = sys.modules.get("sklearn")  # importing it takes a second, so only for estimators that use it
+    checks = sklearn.config_context(assume_finite=True) if sklearn else contextlib.nullcontext()
+    with warnings.catch_warnings(record=True) as caught, checks:
         warnings.simplefilter("ignore")
-        warnings.simplefilter("always", ConvergenceWarning)
+        warnings.simplefilter("always", UserWarning)
         for fit in request.fits:
             caught.clear()
             try:
-                answer = _fit(template, request, fit)._replace(converged=not caught)
-                sklearn.set_config(skip_parameter_validation=True)  # the same parameters have just passed
+                answer = _fit(fresh(fit.seed), request, fit)
             except Exception as error:
                 answer = Answer(error=_describe(error))
-            connection.send_bytes(pickle.dumps(tuple(answer)))
+            if any(warning.category.__name__ == "ConvergenceWarning" for warning in caught):
+                answer = answer._replace(converged=False)
+            if sklearn and fit is request.fits[0] and not answer.error:  # the same parameters have just passed
+                sklearn.set_config(skip_parameter_validation=True)
+            send(tuple(answer))
 
 
-def _with_unseeded_parts(estimator: Any) -> tuple[Any, list[Any]]:
-    parameters = estimator.get_params(deep=True) if hasattr(estimator, "get_params") else vars(estimator)
-    unseeded = [name for name, value in parameters.items() if name.split("__")[-1] == "random_state" and value is None]
-    return estimator, [
-        parameters.get(name.removesuffix("random_state").removesuffix("__"), estimator) for name in unseeded
-    ]
+def _cloner(template: Any) -> Callable[[int], Any]:
+    """A maker of copies of the estimator, in which all randomness that its author left open follows from a seed."""
+    parameters = template.get_params(deep=True) if hasattr(template, "get_params") else vars(template)
+    names = [name for name, value in parameters.items() if name.split("__")[-1] == "random_state" and value is None]
+    unseeded = [parameters.get(name.removesuffix("random_state").removesuffix("__"), template) for name in names]
+    is_flat = _is_sklearns(template) and all(isinstance(value, _IMMUTABLE) for value in vars(template).values())
+
+    def fresh(seed: int) -> Any:
+        if is_flat:
+            parts = [estimator := copy.copy(template)][: len(unseeded)]
+        else:
+            estimator, parts = copy.deepcopy((template, unseeded))
+        for offset, part in enumerate(parts):
+            # From a number scikit-learn would build a new generator, which costs a tenth of a small fit.
+            part.random_state = _STREAM if _is_sklearns(part) else seed + offset
+        _STREAM.seed(seed + 2**30)
+        random.seed(seed)
+        np.random.seed(seed)
+        return estimator
+
+    return fresh
 
 
-def _fit(template: tuple[Any, list[Any]], request: Request, fit: Fit) -> Answer:
-    (estimator, unseeded), (index, size, seed) = copy.deepcopy(template), fit
-    for offset, part in enumerate(unseeded):
-        # From a number scikit-learn would build a new generator, which costs a tenth of a small fit.
-        part.random_state = _STREAM if type(part).__module__.startswith("sklearn.") else seed + offset
-    _STREAM.seed(seed + 2**30)
-    random.seed(seed)
-    np.random.seed(seed)
+def _is_sklearns(estimator: Any) -> bool:
+    return type(estimator).__module__.startswith("sklearn.")
+
+
+def _fit(estimator: Any, request: Request, fit: Fit) -> Answer:
+    index, size, _ = fit
     if request.y is None:
         X = request.X[0]
         estimator.fit(X.copy(), (np.arange(len(X)) == index).astype(int))

@@ -1,6 +1,7 @@
 """The parent's side: persistent children that can be killed, one per busy thread."""
 
 import contextlib
+import io
 import os
 import pickle
 import signal
@@ -11,7 +12,7 @@ import threading
 import time
 from collections.abc import Container, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from multiprocessing.connection import Connection
+from typing import Any
 
 from coversweep.tasks.errors import RunError
 from coversweep.tasks.foreign.child import Answer, Request
@@ -29,7 +30,9 @@ _idle: list["_Child"] = []
 _busy: dict["_Child", int] = {}  # with the thread that uses each
 
 
-class _Child:
+class _Child(io.RawIOBase):
+    """Answers are read through a buffer, many at a time, since a system call for each would cost a tenth of a fit."""
+
     def __init__(self) -> None:
         ours, theirs = socket.socketpair()
         with theirs:
@@ -42,7 +45,8 @@ class _Child:
                 stdout=2,  # what an estimator prints is not one of our results
                 start_new_session=True,
             )
-        self.connection, self.dismissed = Connection(ours.detach()), False
+        self._socket, self._answers, self.dismissed = ours, io.BufferedReader(self, _BUFFER_BYTES), False
+        self._patience = self._pause = 0.0
 
     def kill(self) -> None:
         if self.process.returncode is None:
@@ -50,14 +54,39 @@ class _Child:
                 os.killpg(self.process.pid, signal.SIGKILL)
             self.process.wait()
 
-    def receive(self, seconds: float) -> bytes:
-        # A child's own children may hold the socket open after it has died, so look at the process too.
-        while not self.connection.poll(min(seconds, 1.0)):
-            if (seconds := seconds - 1.0) <= 0:
-                raise TimeoutError
-            if self.process.poll() is not None:
+    def send(self, request: Request) -> None:
+        self._socket.settimeout(None)
+        with self._socket.makefile("wb") as file:
+            pickle.dump(request, file, protocol=5)
+
+    def receive(self, seconds: float, pause: float = 0.0) -> Any:
+        """The next message. If it has to be read, that waits for `pause`, so that more come with it."""
+        self._patience, self._pause = seconds, pause
+        return pickle.load(self._answers)
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        time.sleep(self._pause)
+        self._pause = 0.0
+        while self._patience > 0:
+            self._socket.settimeout(min(self._patience, 1.0))
+            try:
+                count = self._socket.recv_into(buffer)
+            except TimeoutError:
+                self._patience -= 1.0
+                if self.process.poll() is None:  # its own children may hold the socket open after it has died
+                    continue
+                count = 0
+            if not count:
                 raise EOFError
-        return self.connection.recv_bytes()
+            return count
+        raise TimeoutError
+
+    def close(self) -> None:
+        self._socket.close()
+        super().close()
 
 
 def fits(request: Request, timeout: float) -> list[tuple[Status, Answer]]:
@@ -65,15 +94,13 @@ def fits(request: Request, timeout: float) -> list[tuple[Status, Answer]]:
     answers: list[tuple[Status, Answer]] = []
     with _borrowed() as child:
         try:
-            child.connection.send(request)
-            if problem := pickle.loads(child.receive(_LOADING_SECONDS)):
+            child.send(request)
+            if problem := child.receive(_LOADING_SECONDS):
                 return [(Status.RAISED, Answer(error=problem))] * len(request.fits)
             began, room = time.monotonic(), _BUFFER_BYTES / (8 * request.X.shape[1] + 1000)
             for left in range(len(request.fits), 0, -1):
-                if answers and left > 3 and not child.connection.poll():  # waking for every fit would slow the child
-                    each = (time.monotonic() - began) / len(answers)
-                    time.sleep(min(0.05, each * min(left, room) / 2))
-                answer = Answer(*pickle.loads(child.receive(timeout)))
+                each = (time.monotonic() - began) / len(answers) if answers else 0.0
+                answer = Answer(*child.receive(timeout, pause=min(0.05, each * min(left - 1, room) / 2)))
                 status = (
                     Status.RAISED if answer.error else Status.FINISHED if answer.converged else Status.OUT_OF_BUDGET
                 )

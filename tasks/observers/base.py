@@ -18,6 +18,7 @@ class Observer(Settings, ABC):
     version: ClassVar[int] = 1  # raise it when a change alters results, so that stores refuse to mix them
     proves: ClassVar[bool] = False  # its outcomes are the same on every machine
     may_fail: ClassVar[bool] = False  # it runs code that is not ours
+    least_task_seconds: ClassVar[float] = 0.0  # that make up for what each task costs it
     side_by_side: ClassVar[int] = 1  # this many trials cost no more than one
     shares_work_along_sizes: ClassVar[bool] = False  # a whole curve costs little more than its largest size
 

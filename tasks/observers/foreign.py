@@ -16,6 +16,7 @@ from coversweep.tasks.settings import Positive
 class Foreign(Observer):
     kind = "estimator"
     may_fail = True
+    least_task_seconds = 1.0
     description: str
     code: str
     payload: bytes = Field(repr=False)
@@ -41,30 +42,35 @@ class ForeignClassifier(Foreign, TrainedObserver):
         return next(self.scores_by_size(samples, np.array([samples.y.shape[1]])))
 
     def scores_by_size(self, samples: Samples, sizes: Ints) -> Iterator[Scored]:
-        """The points go to the child once for all the sizes."""
+        """The points go to the child once for all the sizes, and each sample is fitted while it is in the cache."""
         from coversweep.tasks.foreign.child import Fit, Request
         from coversweep.tasks.foreign.children import fits
 
         labels, seeds = (samples.y > 0).astype(int), self._seeds(samples).tolist()
-        # One class needs no fit.
-        mixed = {size: np.flatnonzero(np.ptp(labels[:, :size], axis=1)).tolist() for size in sizes.tolist()}
-        wanted = [Fit(sample, size, seeds[sample]) for size in mixed for sample in mixed[size]]
+        positives = labels.cumsum(axis=1)[:, sizes - 1]
+        mixed = np.argwhere((positives > 0) & (positives < sizes)).tolist()  # one class needs no fit
+        wanted = [Fit(sample, int(sizes[at]), seeds[sample]) for sample, at in mixed]
         answers: list[tuple[Status, Any]] = []
         while len(answers) < len(wanted):
             answers += fits(Request(self.payload, samples.X, labels, wanted[len(answers) :]), self.timeout)
-        in_order = iter(answers)
-        for size, fitted in mixed.items():
-            scores, status, threshold, reasons = np.zeros((len(labels), size)), np.zeros(len(labels), np.int8), 0.0, []
-            for sample, (status[sample], answer) in zip(fitted, in_order, strict=False):
-                if answer.error:
-                    reasons.append(answer.error)
-                else:
-                    scores[sample], threshold = np.frombuffer(answer.values), answer.threshold
-            status[~np.isfinite(scores).all(axis=1)] = Status.DIVERGED
-            yield Scored(scores, status, threshold, tuple(reasons))
+        by_size: dict[int, list[tuple[int, Status, Any]]] = {size: [] for size in sizes.tolist()}
+        for fit, answer in zip(wanted, answers, strict=True):
+            by_size[fit.size].append((fit.which, *answer))
+        return (_scored(len(labels), size, own) for size, own in by_size.items())
 
     def seconds(self, size: int, d: int) -> float:
         return self.fit_seconds(size, d)
+
+
+def _scored(samples: int, size: int, answers: list[tuple[int, Status, Any]]) -> Scored:
+    scores, status, threshold, reasons = np.zeros((samples, size)), np.zeros(samples, np.int8), 0.0, []
+    for sample, status[sample], answer in answers:
+        if answer.error:
+            reasons.append(answer.error)
+        else:
+            scores[sample], threshold = np.frombuffer(answer.values), answer.threshold
+    status[~np.isfinite(scores).all(axis=1)] = Status.DIVERGED
+    return Scored(scores, status, threshold, tuple(reasons))
 
 
 class ForeignRowLearner(Foreign, RowLearner):
