@@ -20,6 +20,7 @@ def run(bench: Bench) -> None:
     frame.to_csv("large.csv", index_label="name")
     pd.DataFrame(stream.normal(7, 1, (60, 20_000)).round(2)).add_prefix("gene").to_csv("wide.csv", index=False)
     cs.rank(frame.head(5000).iloc[:, :3], "all")
+    cs.check(stream.normal(size=(30, 20)), [0, 1, 1] * 10)
     with one_core():
         files = {
             "bladder matrix": (_DATA / "microarray" / "bladder_expression.tsv.gz", "\t"),

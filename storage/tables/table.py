@@ -70,26 +70,38 @@ class Table:
                 texts[at] = grids.as_text(values.item(at))
         return list(texts)
 
+    def text_series(self, column: int) -> Any:
+        """A column of text that needs no mending is not taken apart into Python strings."""
+        if (place := self.text_columns[column]) < 0 or not (
+            self.typed is None or np.isnan(self.typed[:, column]).all()
+        ):
+            return pd.Series(self.text(column))
+        return pc.utf8_trim_whitespace(self.cells.columns[place]).to_pandas()
+
     def numbers(self, columns: list[int], strict: bool = True) -> Numbers:
         places = self.text_columns[columns]
         if self.typed is None:
             return self.cells.numbers(places, strict)
-        values = self.typed[:, columns]
+        values = self.typed.T[columns].T  # column by column, as they lie in memory
         if (is_text := np.isinf(values)).any():
             values[is_text] = np.nan
         if (places >= 0).any():
             parsed, worded = self.cells.numbers(places[places >= 0], strict)
-            is_text[:, places >= 0] |= worded
-            values[:, places >= 0] = np.fmax(values[:, places >= 0], parsed)
+            is_text.T[places >= 0] |= worded.T
+            values.T[places >= 0] = np.fmax(values.T[places >= 0], parsed.T)
         return Numbers(values, is_text)
 
     def survey(self) -> tuple[Numbers, Bools]:
         """Every column read as leniently as can be, and which hold more numbers than text."""
-        # The first column is so often names that the others are worth trying apart, as plain numbers.
-        parts = [self.numbers(columns, strict=False) for columns in ([0], list(range(1, len(self.names)))) if columns]
-        values, is_text = (np.hstack(arrays) for arrays in zip(*parts, strict=True))
+        parts = [self.numbers(columns, strict=False) for columns in _first_apart(list(range(len(self.names))))]
+        values, is_text = (np.vstack([part.T for part in arrays]).T for arrays in zip(*parts, strict=True))
         counts = (~np.isnan(values)).sum(axis=0)
         return Numbers(values, is_text), (counts > 0) & (counts >= is_text.sum(axis=0))
+
+
+def _first_apart(columns: list[int]) -> list[list[int]]:
+    """The first column is so often names that the others are worth trying apart, as plain numbers."""
+    return [part for part in (columns[:1], columns[1:]) if part]
 
 
 def folded(text: Any) -> str:
@@ -147,9 +159,9 @@ def _from_text(text: str, path: Path, reading: Reading, floats: bool) -> Table:
         return Table(str(path), header, len(columns[0]), cells, np.arange(len(header)), is_geo=is_geo)
     if cells.has_commas:  # then how to read 1.234 and 1,234 depends on the text of all the columns
         return _from_text(text, path, reading, floats=False)
-    typed = np.full((len(columns[0]), len(columns)), np.nan, order="F")
-    for at in np.flatnonzero(plain).tolist():
-        typed[:, at] = columns[at].to_numpy()
+    typed = np.empty((len(columns[0]), len(columns)), order="F")
+    for at, column in enumerate(columns):
+        typed[:, at] = column.to_numpy() if plain[at] else np.nan
     return Table(str(path), header, len(typed), cells, np.where(plain, -1, np.cumsum(~plain) - 1), typed, is_geo=is_geo)
 
 
@@ -201,13 +213,23 @@ def looks_like_ids(table: Table, column: int) -> bool:
     )
 
 
+def _only_numbers(table: Table) -> Bools:
+    """The columns with some number and no text. Those that came as numbers are judged where they lie, uncopied."""
+    numeric, texts = np.zeros(len(table.names), bool), np.flatnonzero(table.text_columns >= 0)
+    if table.typed is not None:
+        numeric = ~np.isnan(table.typed).all(axis=0) & ~np.isinf(table.typed).any(axis=0)
+    for columns in _first_apart(texts.tolist()):
+        values, is_text = table.numbers(columns, strict=False)
+        numeric[columns] = ~np.isnan(values).all(axis=0) & ~is_text.any(axis=0)
+    return numeric
+
+
 def read_table(
     path: Any, *, decimal: str | None = None, sheet: str | None = None, encoding: str | None = None
 ) -> pd.DataFrame:
     """A file as `rank` and `check` read it. A column is float if each cell is a number or missing, and else text."""
     table = load_table(path, Reading(decimal, sheet, encoding))
-    found, numeric = table.survey()
-    numeric &= ~found.is_text.any(axis=0)
+    numeric = _only_numbers(table)
     numeric[0] &= not looks_like_ids(table, 0)
     frame = pd.DataFrame(
         table.numbers(np.flatnonzero(numeric).tolist()).values if numeric.any() else None,
@@ -216,5 +238,5 @@ def read_table(
     )
     frame.columns = [table.names[column] for column in np.flatnonzero(numeric)]
     for column in np.flatnonzero(~numeric).tolist():
-        frame.insert(column, table.names[column], table.text(column), allow_duplicates=True)
+        frame.insert(column, table.names[column], table.text_series(column), allow_duplicates=True)
     return frame
