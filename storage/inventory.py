@@ -48,10 +48,8 @@ class Inventory:
         """Whether an observer has ever given a result. A sample of one class needs no fit, so it does not count."""
         if self.manifest is None:
             return False
-        chunks, name = (
-            Chunks.of(self.store, self.manifest),
-            "auc" if "auc" in self.manifest.variables else self.manifest.variables[0],
-        )
+        chunks = Chunks.of(self.store, self.manifest)
+        name = "auc" if "auc" in self.manifest.variables else self.manifest.variables[0]
         own = (chunks.read(name, place) for place in self._places if place.observer == self._observers.get(observer))
         return any(values is not None and (values >= 0).any() for values in own)
 

@@ -1,13 +1,13 @@
 """Calls as Dask graphs, and the interface of whatever runs them."""
 
 import threading
-import time
 import uuid
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from functools import partial
 from typing import Any, NamedTuple
 
+from coversweep.tasks.clock import work_clock
 from coversweep.tasks.steps import Call
 
 
@@ -21,9 +21,9 @@ class Timed(NamedTuple):
 
 def run_node(call: Call, *inputs: Timed) -> Timed:
     """`inputs` take the places of the arguments that are `...`."""
-    began, values = time.perf_counter(), (given.value for given in inputs)
+    began, values = work_clock.seconds(), (given.value for given in inputs)
     value = call.function(*(next(values) if argument is ... else argument for argument in call.arguments))
-    seconds = time.perf_counter() - began + sum(given.seconds for given in inputs)
+    seconds = work_clock.seconds() - began + sum(given.seconds for given in inputs)
     return Timed(value, seconds, threading.current_thread().name)
 
 

@@ -124,6 +124,18 @@ def test_changed_code_or_parameters_are_never_mixed_with_stored_results(processe
         cs.run(SMALL | {"observers": [LogisticRegression(C=2)]}, "s")
 
 
+@pytest.mark.parametrize("line", ["import aid; f = aid.f", "from aid import f", "from kit import part; f = part.f"])
+def test_a_change_in_a_module_that_fit_imports_is_noticed(line, processes):
+    Path("kit").mkdir()
+    Path("mine.py").write_text(MODULE.replace("return X @ self.w", f"{line}; return f(X @ self.w)"))
+    spec = write_spec(SMALL | {"observers": ["mine.Mean"]})
+    for body, code in (("x", 0), ("-x + 0", 2)):
+        for name in ("aid.py", "kit/part.py"):
+            Path(name).write_text(f"def f(x):\n    return {body}\n")
+        said = processes.run("run", spec, code=code)
+    assert "code and parameters" in said
+
+
 def test_a_grid_gives_labels_and_coordinates():
     cube = cs.run(SMALL | {"observers": [{"kind": "sklearn.svm.SVC", "grid": {"C": [0.5, 2], "kernel": ["rbf"]}}]}, "s")
     assert cube["observer"].values.tolist() == ["SVC(C=0.5, kernel=rbf)", "SVC(C=2, kernel=rbf)"]

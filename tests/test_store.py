@@ -1,17 +1,21 @@
 import json
 import os
 import shutil
+import time
 from pathlib import Path
 
 import numpy as np
 import pytest
 import xarray as xr
+from numba.core.compiler_lock import global_compiler_lock
 
 import coversweep as cs
 from coversweep.storage import journal
 from coversweep.storage.location import locate
+from coversweep.sweeps.graphs import run_node
 from coversweep.tasks import streams
 from coversweep.tasks.observers.trained import Perceptron
+from coversweep.tasks.steps import Call
 from tests.support import ROOT, assert_same_cube
 
 SPEC = {
@@ -141,3 +145,15 @@ def test_repair_notices_values_that_a_power_cut_lost():
     next(Path("s/errors").glob("c.*")).unlink()
     assert len(repair(locate("s"))) == 1
     assert cs.run(SMALL, "s")["errors"].notnull().all()
+
+
+def test_compiling_does_not_count_as_a_tasks_time():
+    def compiling():
+        with global_compiler_lock, global_compiler_lock:
+            time.sleep(0.5)
+        time.sleep(0.01)
+
+    cs.separate([[0], [1]], [0, 1])
+    began = time.perf_counter()
+    counted = run_node(Call(compiling)).seconds
+    assert 0.01 <= counted <= time.perf_counter() - began - 0.5

@@ -38,10 +38,8 @@ def labelled_matrix(
         )
     in_columns = samples == "columns" or (samples is None and table.is_geo)
     if not isinstance(label, str):
-        matrix, given = (
-            as_matrix(table, samples, columns),
-            load_table(pd.DataFrame({"label": list(label)}), reading).text(0),
-        )
+        matrix = as_matrix(table, samples, columns)
+        given = load_table(pd.DataFrame({"label": list(label)}), reading).text(0)
         if len(given) != (expected := len(matrix.places) if in_columns else table.height):
             raise InputError(f"There are {len(given):,} labels for {expected:,} samples. Give one for each.")
         texts = given if in_columns else [given[row] for row in matrix.places]

@@ -9,6 +9,7 @@ import pandas as pd
 
 from coversweep.questions.short_weights import shortened
 from coversweep.storage.tables.matrix import chosen_columns, why_incomplete
+from coversweep.storage.tables.numbers import Numbers
 from coversweep.storage.tables.table import Reading, Table, folded, load_table, looks_like_ids
 from coversweep.tasks.arrays import Array, Bools, Floats, Ints
 from coversweep.tasks.cores import single_threaded_blas
@@ -80,12 +81,8 @@ class Ranking:
                 else "this mixture " + ("matches or beats" if suffix else "matches") + " it in every column"
             )
             lines += [f"With {rule} it cannot be first, because {cause}:"]
-            lines += [
-                f"  {float(share):>10.4%} {other.name_} (row {other.row})"
-                for share, other in zip(
-                    shares.values(), others.rename(columns={"name": "name_"}).itertuples(), strict=True
-                )
-            ]
+            for share, name, number in zip(shares.values(), others["name"], others["row"], strict=True):
+                lines += [f"  {float(share):>10.4%} {name} (row {number})"]
         return "\n".join(lines)
 
 
@@ -112,19 +109,8 @@ def rank(
     name_column = _name_column(loaded) if name is None else loaded.column(name)
     roles = [name_column, *(loaded.column(other) for other in [*(where or ()), *[group] * (group is not None)])]
     chosen = _merit_columns(loaded, columns, wanted, roles)
-    signs = np.ones(len(chosen))
-    for column in chosen_columns(loaded, [lower] if isinstance(lower, str) else list(lower)):
-        if column not in chosen:
-            raise InputError(
-                f"{loaded.names[column]!r} is marked as lower but is not among the columns. Add it to them."
-            )
-        signs[chosen.index(column)] = -1
-    numbers = loaded.numbers(chosen)
-    for at in np.flatnonzero(np.isnan(numbers.values[wanted]).all(axis=0)):
-        example = loaded.text(chosen[at], np.flatnonzero(wanted)[:1])[0]
-        raise InputError(
-            f"Column {loaded.names[chosen[at]]!r} holds no number (its first cell is {example!r}). Leave it out."
-        )
+    signs = _signs(loaded, chosen, [lower] if isinstance(lower, str) else list(lower))
+    numbers = _merits(loaded, chosen, wanted)
     given = [""] * loaded.height if name_column is None else loaded.text(name_column)
     names = np.array([text or f"row {row}" for row, text in enumerate(given)], object)
     groups = None if group is None else np.array(loaded.text(loaded.column(group)), object)
@@ -145,6 +131,25 @@ def rank(
     left_out = pd.DataFrame({"row": dropped, "name": names[dropped], "reason": reasons})
     marked = [label for label, sign in zip(labels, signs, strict=True) if sign < 0]
     return Ranking(pd.DataFrame(ranked | verdicts), left_out, labels, marked, numbers.values[rows], solved)
+
+
+def _signs(table: Table, chosen: list[int], lower: list[str]) -> Floats:
+    """Per chosen column, −1 where less is better."""
+    marked = chosen_columns(table, lower)
+    if stray := [table.names[column] for column in marked if column not in chosen]:
+        raise InputError(f"{stray[0]!r} is marked as lower but is not among the columns. Add it to them.")
+    return np.where(np.isin(chosen, marked), -1.0, 1.0)
+
+
+def _merits(table: Table, chosen: list[int], wanted: Bools) -> Numbers:
+    numbers = table.numbers(chosen)
+    if (empty := np.isnan(numbers.values[wanted]).all(axis=0)).any():
+        column = chosen[empty.argmax()]
+        example = table.text(column, np.flatnonzero(wanted)[:1])[0]
+        raise InputError(
+            f"Column {table.names[column]!r} holds no number (its first cell is {example!r}). Leave it out."
+        )
+    return numbers
 
 
 def _wanted_rows(table: Table, where: Mapping[str, Any]) -> Bools:
@@ -171,13 +176,14 @@ def _name_column(table: Table) -> int | None:
     """The first column that is mostly words, or else a first column of ids."""
     head = np.arange(min(table.height, 50))
     for column in np.flatnonzero(table.text_columns >= 0).tolist():
-        if 2 * sum(
-            any(map(str.isalpha, text.replace("e", "").replace("E", "")))
-            and text.casefold() not in ("na", "n/a", "nan")
-            for text in table.text(column, head)
-        ) > len(head):
+        if 2 * sum(map(_is_word, table.text(column, head))) > len(head):
             return column
     return 0 if looks_like_ids(table, 0) and len(table.names) > 1 else None
+
+
+def _is_word(text: str) -> bool:
+    folded_text = text.casefold()
+    return any(map(str.isalpha, folded_text.replace("e", ""))) and folded_text not in ("na", "n/a", "nan")
 
 
 def _merit_columns(
@@ -224,9 +230,8 @@ def _solve(
             first[own[winners]], weights[own[winners]] = True, short * signs.astype(int) + 0
             blockers[own] = _listed(results[suffix].blockers(), rows[own])
         firsts[f"first{suffix}"] = first
-        details |= {f"weight{suffix}:{label}": weights[:, at] for at, label in enumerate(labels)} | {
-            f"blocked_by{suffix}": blockers
-        }
+        details |= {f"weight{suffix}:{label}": weights[:, at] for at, label in enumerate(labels)}
+        details[f"blocked_by{suffix}"] = blockers
     return solved, firsts | details
 
 

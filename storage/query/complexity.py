@@ -49,10 +49,8 @@ def _indices(
     shape: tuple[int, ...], sizes: Ints, d: Ints, along: str, exhaustive: bool, sums: Tally
 ) -> dict[str, Array]:
     kept = 2 if along == "N" else 1
-    numbers, sides = (
-        np.full((3, shape[0], shape[kept]), np.nan),
-        np.full((shape[0], shape[kept]), crossing.NO_DATA, "U16"),
-    )
+    sides = np.full((shape[0], shape[kept]), crossing.NO_DATA, "U16")
+    numbers = np.full((3, *sides.shape), np.nan)
     failed = np.zeros(sides.shape, np.int64)
     flipped = {crossing.BELOW: crossing.ABOVE, crossing.ABOVE: crossing.BELOW} if along == "d" else {}
     for place, curve in (sums.per_labeling(sizes) if exhaustive else sums).curves((0, kept)):

@@ -182,13 +182,10 @@ def _values(read: Read, quantity: Quantity) -> tuple[Array | None, Array | None]
     values, present, stored = None, None, read(quantity.name)
     if stored is not None:
         present = stored >= 0
-        values = (
-            stored == 0
-            if quantity.is_zero
-            else stored > 0
-            if quantity.name == "separated"
-            else np.where(present, stored, 0)
-        )
+        if quantity.is_zero:
+            values = stored == 0
+        else:
+            values = stored > 0 if quantity.name == "separated" else np.where(present, stored, 0)
     if quantity.stand_in and (present is None or not present.all()):
         other, other_present = _values(read, Quantity(quantity.stand_in))
         if present is None or values is None:

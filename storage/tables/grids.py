@@ -26,7 +26,8 @@ def spreadsheet(content: bytes, path: Path, sheet: str | None) -> Grid:
     try:
         book = CalamineWorkbook.from_filelike(io.BytesIO(content))
         chosen = [name for name in book.sheet_names if sheet is None or name.casefold() == sheet.casefold()]
-        filled = {name: rows for name in chosen if (rows := book.get_sheet_by_name(name).to_python())}
+        sheets = {name: book.get_sheet_by_name(name, load_merged_cells=False) for name in chosen}
+        filled = {name: rows for name, each in sheets.items() if (rows := each.to_python())}
     except CalamineError as error:
         raise InputError(
             f"{path} is not a spreadsheet that can be read ({error}). Unpack it, or save it as CSV."

@@ -29,37 +29,13 @@ def as_matrix(
     """Samples are in rows unless `samples` says otherwise or the file is a GEO series matrix."""
     if samples not in (None, "rows", "columns"):
         raise InputError(f'samples is "rows" or "columns", not {samples!r}.')
-    found, numeric = table.survey()
-    filled = (~np.isnan(found.values) | found.is_text).any(axis=0)
-    first = int(filled.argmax())
-    counts_up = table.height > 3 and (np.diff(found.values[:, first]) == 1).all() and found.values[0, first] in (0, 1)
-    has_ids = first != skip_column and (
-        not numeric[first] or ((counts_up or looks_like_ids(table, first)) and numeric.sum() > 1)
-    )
-    if columns is not None:
-        chosen = chosen_columns(table, columns)
-    else:
-        wanted = [
-            column
-            for column in np.flatnonzero(filled).tolist()
-            if column != skip_column and not (has_ids and column == first)
-        ]
-        chosen = [column for column in wanted if numeric[column]]
-        if others := [table.names[column] for column in wanted if not numeric[column]]:
-            note(f"{table.title}: left out columns that are not numbers: {some(others)}.")
-        if has_ids and numeric[first]:
-            note(f"{table.title}: took the column {table.names[first]!r} for ids. To use it, list the columns.")
+    id_column, chosen = _ids_and_features(table, columns, skip_column)
     if not chosen:
         raise InputError(f"{table.title} has no column of numbers. Separate its cells with commas, semicolons or tabs.")
     numbers = table.numbers(chosen)
-    kept = numbers.complete
-    id_column = first if has_ids else None
-    if left_out := [row for row in np.flatnonzero(~kept).tolist() if row != skip_row]:
-        names = table.text(first, np.array(left_out[:5])) if has_ids else [f"row {row}" for row in left_out[:5]]
-        examples = "; ".join(
-            f"{name} ({why_incomplete(table, chosen, numbers, row)})"
-            for name, row in zip(names, left_out, strict=False)
-        )
+    kept, wanted = numbers.complete, np.arange(table.height) != skip_row
+    if len(left_out := np.flatnonzero(~kept & wanted)):
+        examples = _examples(table, chosen, numbers, id_column, left_out[:5])
         if not kept.any():
             raise InputError(
                 f"{table.title}: every row lacks a number somewhere, as in {examples}. List the columns to use."
@@ -68,10 +44,34 @@ def as_matrix(
             f"{table.title}: left out {len(left_out):,} of {table.height:,} rows that lack a number, such as "
             f"{examples}."
         )
-    kept[np.arange(table.height) == skip_row] = False
+    kept &= wanted
     if (samples or ("columns" if table.is_geo else "rows")) == "rows":
         return Matrix(numbers.values[kept], np.flatnonzero(kept), id_column)
     return Matrix(np.ascontiguousarray(numbers.values[kept].T), np.array(chosen), id_column)
+
+
+def _ids_and_features(table: Table, listed: Sequence[str] | None, skipped: int | None) -> tuple[int | None, list[int]]:
+    """The column of ids, if the first is one; and the listed columns, or else all the others that hold numbers."""
+    found, numeric = table.survey()
+    filled = (~np.isnan(found.values) | found.is_text).any(axis=0)
+    first = int(filled.argmax())
+    counts_up = table.height > 3 and (np.diff(found.values[:, first]) == 1).all() and found.values[0, first] in (0, 1)
+    has_ids = not numeric[first] or ((counts_up or looks_like_ids(table, first)) and numeric.sum() > 1)
+    id_column = first if has_ids and first != skipped else None
+    if listed is not None:
+        return id_column, chosen_columns(table, listed)
+    wanted = [column for column in np.flatnonzero(filled).tolist() if column not in (skipped, id_column)]
+    if others := [table.names[column] for column in wanted if not numeric[column]]:
+        note(f"{table.title}: left out columns that are not numbers: {some(others)}.")
+    if id_column is not None and numeric[id_column]:
+        note(f"{table.title}: took the column {table.names[id_column]!r} for ids. To use it, list the columns.")
+    return id_column, [column for column in wanted if numeric[column]]
+
+
+def _examples(table: Table, columns: list[int], numbers: Numbers, id_column: int | None, rows: Ints) -> str:
+    names = [f"row {row}" for row in rows] if id_column is None else table.text(id_column, rows)
+    reasons = (why_incomplete(table, columns, numbers, row) for row in rows.tolist())
+    return "; ".join(f"{name} ({reason})" for name, reason in zip(names, reasons, strict=True))
 
 
 def chosen_columns(table: Table, names: Sequence[str]) -> list[int]:

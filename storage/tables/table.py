@@ -217,7 +217,7 @@ def _only_numbers(table: Table) -> Bools:
     """The columns with some number and no text. Those that came as numbers are judged where they lie, uncopied."""
     numeric, texts = np.zeros(len(table.names), bool), np.flatnonzero(table.text_columns >= 0)
     if table.typed is not None:
-        numeric = ~np.isnan(table.typed).all(axis=0) & ~np.isinf(table.typed).any(axis=0)
+        numeric[:] = ~np.isnan(table.typed).all(axis=0) & ~np.isinf(table.typed).any(axis=0)
     for columns in _first_apart(texts.tolist()):
         values, is_text = table.numbers(columns, strict=False)
         numeric[columns] = ~np.isnan(values).all(axis=0) & ~is_text.any(axis=0)

@@ -4,6 +4,8 @@ Installed code is known by its name, version and file. The user's own code is fo
 the globals that it uses, so that an edit elsewhere in a script changes nothing.
 """
 
+import contextlib
+import dis
 import functools
 import hashlib
 import inspect
@@ -12,6 +14,7 @@ import sys
 import sysconfig
 import types
 from collections.abc import Iterator, Mapping
+from importlib.util import find_spec, resolve_name
 from pathlib import Path
 from typing import Any
 
@@ -86,11 +89,12 @@ class Fingerprint:
         return kind.__name__, kind.__bases__, tuple(sorted(members.items()))
 
     def _function(self, function: types.FunctionType) -> tuple[Any, ...]:
-        names = sorted(set(_names(function.__code__)))
+        names = sorted({name for code in _nested(function.__code__) for name in code.co_names})
         used = [function.__globals__[name] for name in names if name in function.__globals__]
+        used += (imported := _imported_within(function))
         modules = [value for value in used if isinstance(value, types.ModuleType) and is_users(value)]
         used += [vars(module)[name] for module in modules for name in names if name in vars(module)]
-        used += [sys.modules[name] for name in names if name in sys.modules and is_users(sys.modules[name])]
+        used += map(_source_digest, imported)  # a child reads these files anew, even if a notebook has not
         cells = tuple(cell.cell_contents for cell in function.__closure__ or ())
         return function.__code__, function.__defaults__, function.__kwdefaults__, cells, tuple(used)
 
@@ -108,10 +112,34 @@ class Fingerprint:
         return (reduced,) if isinstance(reduced, str) else (*reduced[:3], *(tuple(rest or ()) for rest in reduced[3:5]))
 
 
-def _names(code: types.CodeType) -> Iterator[str]:
-    yield from code.co_names
+def _nested(code: types.CodeType) -> Iterator[types.CodeType]:
+    yield code
     for constant in filter(inspect.iscode, code.co_consts):
-        yield from _names(constant)
+        yield from _nested(constant)
+
+
+def _imported_within(function: types.FunctionType) -> list[types.ModuleType]:
+    """The user's modules that a function imports only when it runs. They are imported now, to be followed too."""
+    modules = []
+    for code in _nested(function.__code__):
+        steps = [step for step in dis.get_instructions(code) if step.opname != "EXTENDED_ARG"]
+        for level, wanted, step in zip(steps, steps[1:], steps[2:], strict=False):
+            if step.opname == "IMPORT_NAME":
+                with contextlib.suppress(Exception):  # the fit reports it, if it ever gets that far
+                    name = resolve_name("." * level.argval + step.argval, function.__globals__.get("__package__"))
+                    modules += _own_modules(name, wanted.argval or ())
+    return modules
+
+
+def _own_modules(name: str, members: tuple[str, ...]) -> list[types.ModuleType]:
+    """What `from name import members` loads of the user's code. A library is left unimported."""
+    top = find_spec(name.partition(".")[0])
+    places = [] if top is None else [top.origin] if top.has_location else top.submodule_search_locations or []
+    if all(str(place).startswith(_library_folders()) for place in places):
+        return []
+    module = __import__(name, fromlist=members or ["__name__"])
+    found = [module, *(getattr(module, member, None) for member in members)]
+    return [each for each in found if isinstance(each, types.ModuleType) and is_users(each)]
 
 
 @functools.cache
@@ -119,6 +147,9 @@ def _version(module: types.ModuleType) -> str:
     package = module.__name__.partition(".")[0]
     if package in sys.stdlib_module_names or package == "numpy":
         return ""
+    return f"{getattr(sys.modules.get(package), '__version__', '')} {_source_digest(module)}"
+
+
+def _source_digest(module: types.ModuleType) -> str:
     file = Path(getattr(module, "__file__", None) or "")
-    source = hashlib.sha256(file.read_bytes()).hexdigest() if file.suffix == ".py" and file.is_file() else ""
-    return f"{getattr(sys.modules.get(package), '__version__', '')} {source}"
+    return hashlib.sha256(file.read_bytes()).hexdigest() if file.suffix == ".py" and file.is_file() else ""

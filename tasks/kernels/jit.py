@@ -15,6 +15,7 @@ import numba
 import platformdirs
 from numba.core import event
 
+from coversweep.tasks.clock import work_clock
 from coversweep.tasks.notes import note
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -77,4 +78,13 @@ class _Announcer(event.Listener):  # type: ignore[misc]
         pass
 
 
+class _ClockStopper(event.Listener):  # type: ignore[misc]
+    def on_start(self, started: Any) -> None:
+        work_clock.stop()
+
+    def on_end(self, ended: Any) -> None:
+        work_clock.go_on()
+
+
 event.register("numba:compile", _Announcer())
+event.register("numba:compiler_lock", _ClockStopper())  # this covers waiting for another thread's compiling too

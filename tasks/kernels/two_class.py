@@ -197,4 +197,5 @@ def _proves_conflict(points: Floats, labels: Floats, members: Ints, count: int, 
         for j in range(d):
             proof.rows[i, j] = labels[row] * points[row, j]
         proof.rows[i, d] = labels[row]
-    return proves_dependence(proof, count, d + 1, count > 0)
+    literal = count > 0  # always so; for a constant, numba would compile the proof once more
+    return proves_dependence(proof, count, d + 1, literal)
