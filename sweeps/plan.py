@@ -137,14 +137,11 @@ def estimate(sweep: Sweep, lacks: list[Lack]) -> Plan:
         remaining += outcomes
         seconds += trial_seconds(sweep, entry, d, fullest) * outcomes / len(fullest)
         is_verdict = entry.observer.proves and sweep.experiment == "cover" and sweep.labels != "exhaustive"
-        disk += outcomes * (0.2 if is_verdict else 3) + _FILE_BYTES * 4 * (
-            1 + len(fullest) // 16 + outcomes // schema.CHUNK_VALUES
-        )
+        files = 4 * (1 + len(fullest) // 16 + outcomes // schema.CHUNK_VALUES)
+        disk += outcomes * (0.2 if is_verdict else 3) + files * _FILE_BYTES
         if (needed := entry.observer.memory(int(fullest[-1]), d)) > memory:
-            memory, hungriest = (
-                needed,
-                f"{entry.label} at {schema.size_name(sweep.experiment)} = {fullest[-1]:,}, d = {d:,}",
-            )
+            memory = needed
+            hungriest = f"{entry.label} at {schema.size_name(sweep.experiment)} = {fullest[-1]:,}, d = {d:,}"
     memory += sweep.source.values.nbytes if isinstance(sweep.source, RealData) else 0
     cells = len(sweep.entries) * sum(map(len, sweep.cells.values()))
     return Plan(cells, cells * sweep.trials, remaining, seconds, memory, int(disk), hungriest)

@@ -162,8 +162,8 @@ def _check_fit(cells: dict[int, list[int]], samples: int, features: int, size_na
     if largest > samples or max(cells) > features:
         key, asked = (size_name, largest) if largest > samples else ("d", max(cells))
         turned = ' If the table is the other way round, set points.samples to "columns" or "rows".'
+        fits_turned = largest <= features and max(cells) <= samples
         raise InputError(
             f"{key} reaches {asked:,}, but the data have {samples:,} samples of {features:,} features, "
-            "and a trial draws without replacement. Lower "
-            f"{key}.{turned * (largest <= features and max(cells) <= samples)}"
+            f"and a trial draws without replacement. Lower {key}.{turned * fits_turned}"
         )

@@ -2,6 +2,7 @@
 
 import os
 import random
+import re
 import signal
 import time
 from pathlib import Path
@@ -28,13 +29,15 @@ def test_ctrl_c_keeps_what_is_done_and_leaves_no_child(processes):
     for stop, code in ((signal.SIGINT, 1), (signal.SIGKILL, -9)):
         before, driver = done("spec.zarr"), processes.start("run", spec)
         wait_for_progress(driver, "spec.zarr", before)
-        flushed = done("spec.zarr")
         assert len(family(driver)) > 1
         assert not listening(family(driver))
-        time.sleep(1.2)
+        time.sleep(1.5)  # to between two flushes
         driver.send_signal(stop)
         said = finish(driver, code)
-        assert stop == signal.SIGKILL or ("is stored" in said and done("spec.zarr") > flushed)
+        if stop == signal.SIGINT:
+            reported = int(re.findall(r"([\d,]+) of [\d,]+ outcomes", said)[-1].replace(",", ""))
+            assert "is stored" in said
+            assert done("spec.zarr") >= reported > 0
         wait_for(lambda: not processes.alive(), 10)
 
 

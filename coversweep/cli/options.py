@@ -68,9 +68,7 @@ def ranges(option: str, texts: Iterable[str]) -> list[range]:
     for part in (part for text in texts for part in text.split(",")):
         try:
             numbers = [float(number) for number in re.split(r":|\.\.", part)]
-            start, stop, step = (
-                (*numbers, 1) if len(numbers) == 2 else (*numbers * 2, 1) if len(numbers) == 1 else numbers
-            )
+            start, stop, step = {1: [*numbers, *numbers, 1], 2: [*numbers, 1]}.get(len(numbers), numbers)
             if stop < start or step <= 0 or not all(number.is_integer() for number in numbers):
                 raise ValueError
         except ValueError:

@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-import numpy as np
 import pandas as pd
 import xarray as xr
 
@@ -85,8 +84,7 @@ def _plain(cube: xr.Dataset, kind: str, asked: Question) -> pd.DataFrame:
         return frame_of(cs.roc(cube, spec=asked.spec)).drop(columns="point")
     if kind == "replay":
         X, y = cs.replay(cube, spec=asked.spec)
-        return pd.DataFrame(X, columns=[f"x{j + 1}" for j in np.arange(X.shape[1])]).assign(
-            **{} if y is None else {"y": y}
-        )
+        points = pd.DataFrame(X, columns=[f"x{j + 1}" for j in range(X.shape[1])])
+        return points if y is None else points.assign(y=y)
     frame = frame_of(cs.fsep_curve(cube, asked.along))
     return frame.drop(columns=[name for name in ("expected", "epochs", "epochs_to_win") if frame[name].isna().all()])

@@ -18,8 +18,8 @@ from tests.support import assert_same_cube, write_spec
 pytestmark = pytest.mark.system
 DATA = {"points": {"file": "data.npy"}}
 SPECS = {
-    "cover": LONG | DATA | {"trials": 28_000},
-    "one-against-all": {"experiment": "one-against-all", "trials": 120, "d": [3, 12], "M": [100, 40_000]} | DATA,
+    "cover": LONG | DATA | {"trials": 2000},
+    "one-against-all": {"experiment": "one-against-all", "trials": 8, "d": [3, 12], "M": [100, 40_000]} | DATA,
 }
 
 
@@ -41,25 +41,29 @@ for each in psutil.net_connections():
     return [line for line in lines if line.endswith("True")]
 
 
+def lasting(seconds, spec, store):
+    """The spec with so many trials that it took this long here, whatever the machine's speed."""
+    cs.run(spec, store)  # loads the kernels
+    step, deadline = spec["trials"], time.monotonic() + seconds
+    while time.monotonic() < deadline:
+        cs.run(spec := spec | {"trials": spec["trials"] + step}, store)
+    return spec
+
+
 @pytest.mark.parametrize("experiment", SPECS)
 def test_three_hosts_over_tls_while_one_is_cut_off_and_comes_back(
     experiment, network, processes, cli, tmp_path, tmp_path_factory
 ):
     np.save("data.npy", np.random.default_rng(0).normal(size=(40_000, 30)))
+    spec = write_spec(lasting(55, SPECS[experiment], "quiet"))
     cli("keys", "keys")
     hosts = {number: network.host(number) for number in (1, 2, 3, 4)}
     scheduler = processes.start("scheduler", "--host", "10.77.0.1", "--keys", "keys", prefix=hosts[1])
     address = wait_for(lambda: re.search(r"^tls://\S+", scheduler.said(), re.MULTILINE))[0]
     for number in (2, 3, 4):
         keys = shutil.copytree("keys", tmp_path_factory.mktemp("host") / "keys")
-        blind = [
-            "sh",
-            "-c",
-            f'cd / && mount -t tmpfs tmpfs {tmp_path} && exec "$@"',
-            "sh",
-        ]  # the driver's folder is hidden
+        blind = ["sh", "-c", f'cd / && mount -t tmpfs tmpfs {tmp_path} && exec "$@"', "sh"]  # to the driver's folder
         processes.start("worker", address, "--keys", keys, "--threads", 1, prefix=hosts[number] + blind)
-    spec = write_spec(SPECS[experiment])
     driver = processes.start("run", spec, "--store", "s", "--scheduler", address, "--keys", "keys", prefix=hosts[1])
     wait_for_progress(driver, "s")
     time.sleep(4)
@@ -75,8 +79,6 @@ def test_three_hosts_over_tls_while_one_is_cut_off_and_comes_back(
     timing, after = Status.of("s").timings[-1], time.time() - back
     late = {worker for _, worker, ended, _ in timing["tasks"] if ended > timing["wall_seconds"] - after + 2}
     assert {re.search(r"10\.77\.0\.(\d)", worker)[1] for worker in late} == {"2", "3", "4"}
-    processes.close()
-    cs.run(spec, "quiet")
     assert_same_cube("s", "quiet")
 
 

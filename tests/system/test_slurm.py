@@ -1,8 +1,10 @@
 import contextlib
 import os
+import signal
 import socket
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import psutil
@@ -59,12 +61,18 @@ class Slurm:
     def ask(self, *command):
         return subprocess.run([*self.host, *command], env=os.environ | self.env, capture_output=True, text=True).stdout
 
-    def freeze_workers(self):
+    def hold_workers(self, seconds):
+        """Then they run for a moment, which is enough for a heartbeat."""
+        workers = []
         for process in self.processes.alive():
             with contextlib.suppress(psutil.Error):
                 if "distributed.cli.dask_worker" in process.cmdline():
-                    for each in (process, *process.children(recursive=True)):
-                        each.suspend()
+                    workers += [process, *process.children(recursive=True)]
+        for sent, pause in ((signal.SIGSTOP, seconds), (signal.SIGCONT, 0.1)):
+            for worker in workers:
+                with contextlib.suppress(psutil.Error):
+                    worker.send_signal(sent)
+            time.sleep(pause)
 
     def run(self, spec, *arguments, **cluster):
         described = {"kind": "slurm", "cores": 1, "jobs": 2, "memory": "2GB", "host": "10.77.0.1"} | cluster
@@ -78,6 +86,10 @@ def slurm(network, processes, tmp_path):
     return Slurm(network, processes, tmp_path)
 
 
+def job_logs():
+    return [path.read_text() for path in Path("coversweep-jobs").glob("*.err")]
+
+
 def test_a_sweep_on_slurm_into_s3_outlives_its_jobs_wall_time(slurm):
     server = slurm.start(sys.executable, "-m", "moto.server", "-H", "127.0.0.1", "-p", 9000)
     wait_for(lambda: "Running on" in server.said())
@@ -85,12 +97,10 @@ def test_a_sweep_on_slurm_into_s3_outlives_its_jobs_wall_time(slurm):
     spec = LONG | {"trials": 15_000}
     driver = slurm.run(spec, "--store", "s3://results/sweep", walltime="00:01:00")
     wait_for(lambda: "PUT /results/sweep/status/c." in server.said())
-    # Frozen workers reach their wall time with work in hand, however fast the machine is.
-    wait_for(lambda: slurm.freeze_workers() or not slurm.ask("squeue", "-h", "-t", "R"), 240)
+    # Workers that are held back reach their wall time with work in hand, however fast the machine is.
+    wait_for(lambda: slurm.hold_workers(5) or any("TIME LIMIT" in log for log in job_logs()), 240)
     finish(driver)
-    logs = [path.read_text() for path in Path("coversweep-jobs").glob("*.err")]
-    assert any("TIME LIMIT" in log for log in logs)
-    assert any("Registered to" in log and "TIME LIMIT" not in log for log in logs)
+    assert any("Registered to" in log and "TIME LIMIT" not in log for log in job_logs())
     wait_for(lambda: not slurm.ask("squeue", "-h"), 30)
     assert not list(Path("coversweep-jobs").glob("keys-*"))
     cs.run(spec, "quiet")

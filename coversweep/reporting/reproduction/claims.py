@@ -35,10 +35,8 @@ class Measured(NamedTuple):
         return cls(mean, mean - half, mean + half)
 
     def less(self, independent: "Measured") -> "Measured":
-        gap, half = (
-            self.value - independent.value,
-            math.hypot(self.high - self.low, independent.high - independent.low) / 2,
-        )
+        gap = self.value - independent.value
+        half = math.hypot(self.high - self.low, independent.high - independent.low) / 2
         return Measured(gap, gap - half, gap + half)
 
     def __format__(self, digits: str) -> str:

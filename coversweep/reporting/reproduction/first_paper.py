@@ -12,7 +12,7 @@ from coversweep.reporting.reproduction.claims import UNTESTABLE, Claim, Measured
 from coversweep.reporting.reproduction.study import Study
 from coversweep.storage.query.intervals import wilson
 
-_THREE = ["exact", "perceptron", "mlp", "svm"]
+_COMPARED = ["exact", "perceptron", "mlp", "svm"]
 _ALIKE = 0.1  # in mean f
 
 
@@ -29,7 +29,7 @@ def sections(study: Study) -> Iterator[Section]:
     yield _roc(study.cube("roc"))
     yield _scale(tuning)
     observers = study.cube("observers")
-    yield _observers(observers.sel(observer=_THREE))
+    yield _observers(observers.sel(observer=_COMPARED))
     yield _surfaces(study.cube("surfaces"))
     yield _planted(study.cube("planted"))
     real, control = study.real_and_control()
@@ -62,12 +62,7 @@ def _labelings(cube: xr.Dataset) -> Section:
     ]
     table = xr.Dataset({"published": published, "counted": counts.min("trial").astype(int)}).to_dataframe(["d", "N"])
     section = exhibit("Table I: counts of separable labelings", claims, [])
-    section.listings = [
-        Listing(
-            "Table I",
-            table.assign(f=lambda rows: rows["counted"] / 2 ** rows.index.get_level_values("N")).reset_index(),
-        )
-    ]
+    section.listings = [Listing("Table I", table.reset_index().eval("f = counted / 2**N"))]
     return section
 
 
@@ -192,7 +187,7 @@ def _on_microarray(claim: Claim, study: Study) -> Claim:
 
 
 def _real_data(real: xr.Dataset, control: xr.Dataset, simulated: xr.Dataset, study: Study) -> Section:
-    shown, claims = [*_THREE, "perceptron, standardised"], []
+    shown, claims = [*_COMPARED, "perceptron, standardised"], []
     # Fig. 6's curve at d = 25, read at the same ratios N/2(d+1).
     curve = simulated["separated"].sel(d=25).compute().dropna("N", how="all")
     matching = curve.interp(N=(int(real["N"][0]) * 26 / (real["d"].values + 1)).clip(*curve["N"].values[[0, -1]]))
