@@ -134,15 +134,19 @@ def sweep_in_slices(spec: dict[str, Any], workers: int, peer: Callable[[], float
     ours.stdin.write(pickle.dumps((spec, workers, sys.path)))
     ours.stdout.readline()
     seconds, theirs, began = 0.0, [], time.perf_counter()
+    children: list[psutil.Process] = []
     while not select.select([ours.stdout], [], [], 0.5)[0]:
         ours.suspend()
-        for child in (children := ours.children()):
-            child.suspend()
+        children = children if len(children) == workers else ours.children()  # looking takes milliseconds
+        for child in children:
+            with contextlib.suppress(psutil.NoSuchProcess):
+                child.suspend()
         seconds += time.perf_counter() - began
         theirs.append(peer())
         began = time.perf_counter()
         for each in (*children, ours):
-            each.resume()
+            with contextlib.suppress(psutil.NoSuchProcess):
+                each.resume()
     seconds += time.perf_counter() - began
     return Cost(seconds / spec["trials"], float(ours.communicate()[0])), statistics.harmonic_mean(theirs)
 

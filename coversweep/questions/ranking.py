@@ -6,6 +6,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from coversweep.questions.short_weights import shortened
 from coversweep.storage.tables.matrix import chosen_columns, why_incomplete
@@ -235,6 +237,10 @@ def _solve(
     return solved, firsts | details
 
 
-def _listed(blockers: Ints, numbers: Ints) -> list[str]:
-    texts = [*map(str, numbers.tolist()), ""]  # the padding, −1, picks the last
-    return [" ".join([texts[other] for other in others]).strip() for others in np.sort(blockers, axis=1).tolist()]
+def _listed(blockers: Ints, numbers: Ints) -> Array:
+    """Per row, the numbers of its blockers as one text."""
+    ordered = np.sort(blockers, axis=1)
+    present = ordered >= 0
+    texts = pc.cast(pa.array(numbers), pa.large_string()).take(ordered[present])
+    lists = pa.LargeListArray.from_arrays(np.append(0, present.sum(axis=1).cumsum()), texts)
+    return np.asarray(pc.binary_join(lists, pa.scalar(" ", pa.large_string())))

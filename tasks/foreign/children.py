@@ -100,7 +100,7 @@ def fits(request: Request, timeout: float) -> list[tuple[Status, Answer]]:
             began, room = time.monotonic(), _BUFFER_BYTES / (8 * request.X.shape[1] + 1000)
             for left in range(len(request.fits), 0, -1):
                 each = (time.monotonic() - began) / len(answers) if answers else 0.0
-                answer = Answer(*child.receive(timeout, pause=min(0.05, each * min(left - 1, room) / 2)))
+                answer = Answer(*child.receive(timeout, pause=min(0.02, each * min((left - 1) / 4, room / 2))))
                 status = (
                     Status.RAISED if answer.error else Status.FINISHED if answer.converged else Status.OUT_OF_BUDGET
                 )
