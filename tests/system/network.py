@@ -1,5 +1,8 @@
 """Hosts in network namespaces, joined by a bridge and to nothing else."""
 
+import contextlib
+import os
+import signal
 import subprocess
 
 S3_ENVIRONMENT = {
@@ -35,4 +38,8 @@ class Network:
 
     def close(self):
         for space in self._spaces:
+            # Daemons that rewrite their environment are found only by where they live.
+            for pid in subprocess.check_output(["ip", "netns", "pids", space]).split():
+                with contextlib.suppress(ProcessLookupError):
+                    os.kill(int(pid), signal.SIGKILL)
             ip(f"netns delete {space}")
