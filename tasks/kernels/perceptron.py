@@ -17,9 +17,7 @@ def train_perceptrons(X: Floats, y: Floats, epochs: int) -> tuple[Floats, Bools]
     scores, converged = np.empty((samples, points)), np.empty(samples, bool)
     if points < min(6 * d + 96, _GRAM_POINTS):
         gram = aligned(padded(points, GROUP) + 1, padded(points, STRIP))
-        gram_perceptron(
-            X, y, epochs, new_strips(points, d + 1), gram[:-1], gram[-1, : padded(points)], scores, converged
-        )
+        gram_perceptron(X, y, epochs, new_strips(points, d + 1), gram[:-1], gram[-1], scores, converged)
     else:
         rows = aligned(points + 1, padded(d + 1))
         primal_perceptron(X, y, epochs, rows[:-1], rows[-1], scores, converged)
@@ -54,30 +52,34 @@ def gram_perceptron(
 
 @inline
 def _gram_epoch(gram: Floats, margins: Floats) -> bool:
-    """Mistakes within one vector are found in a register, and added to all the margins two at a time."""
+    """Mistakes within two vectors are found in registers, and added to all the margins two at a time."""
     clean = True
-    for first in range(0, len(margins), LANES):
-        own = load(margins, first)
-        mistakes = own <= 0.0
+    for first in range(0, len(margins), STRIP):
+        low, high = load(margins, first), load(margins, first + LANES)
+        mistakes = (low <= 0.0) | (high <= 0.0) << LANES
         while mistakes:
             clean = False
-            one, own, mistakes = _next_mistake(gram, first, own, mistakes)
+            one, low, high, mistakes = _next_mistake(gram, first, low, high, mistakes)
             if not mistakes:
-                for j in range(0, len(margins), LANES):
-                    store(margins, j, load(margins, j) + load(gram, (one, j)))
+                for j in range(0, len(margins), STRIP):
+                    for at in (j, j + LANES):
+                        store(margins, at, load(margins, at) + load(gram, (one, at)))
                 break
-            two, own, mistakes = _next_mistake(gram, first, own, mistakes)
-            for j in range(0, len(margins), LANES):
-                store(margins, j, load(margins, j) + load(gram, (one, j)) + load(gram, (two, j)))
+            two, low, high, mistakes = _next_mistake(gram, first, low, high, mistakes)
+            for j in range(0, len(margins), STRIP):
+                for at in (j, j + LANES):
+                    store(margins, at, load(margins, at) + load(gram, (one, at)) + load(gram, (two, at)))
     return clean
 
 
 @inline
-def _next_mistake(gram: Floats, first: int, own: Vector, mistakes: int) -> tuple[int, Vector, int]:
-    """Its row, the vector's margins once it is added, and the later lanes that are then mistakes."""
+def _next_mistake(
+    gram: Floats, first: int, low: Vector, high: Vector, mistakes: int
+) -> tuple[int, Vector, Vector, int]:
+    """Its row, the vectors' margins once it is added, and the later lanes that are then mistakes."""
     lane = first_lane(mistakes)
-    own = own + load(gram, (first + lane, first))
-    return first + lane, own, (own <= 0.0) & (-2 << lane)
+    low, high = low + load(gram, (first + lane, first)), high + load(gram, (first + lane, first + LANES))
+    return first + lane, low, high, ((low <= 0.0) | (high <= 0.0) << LANES) & (-2 << lane)
 
 
 @kernel
