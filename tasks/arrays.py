@@ -24,10 +24,10 @@ def padded(length: int, multiple: int = LANES) -> int:
     return -(-length // multiple) * multiple
 
 
-def aligned(*shape: int, dtype: DTypeLike = np.float64) -> Array:
-    """Zeros that start on a cache line, where vector loads are twice as fast."""
+def aligned(*shape: int, dtype: DTypeLike = np.float64, cleared: bool = True) -> Array:
+    """An array, of zeros if `cleared`, that starts on a cache line, where vector loads are twice as fast."""
     size = math.prod(shape) * np.dtype(dtype).itemsize
-    raw = np.zeros(size + 64, np.uint8)
+    raw = (np.zeros if cleared else np.empty)(size + 64, np.uint8)
     start = -raw.ctypes.data % 64
     return raw[start : start + size].view(dtype).reshape(shape)
 

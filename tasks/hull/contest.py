@@ -13,7 +13,7 @@ from coversweep.tasks import rational
 from coversweep.tasks.arrays import Floats, Ints
 from coversweep.tasks.hull.frame import choose_frame, is_lopsided, original_weights, recondition
 from coversweep.tasks.kernels.tree import build_tree
-from coversweep.tasks.kernels.twins import find_twins
+from coversweep.tasks.kernels.twins import distinct_rows, find_twins
 from coversweep.tasks.kernels.vertices import ABSENT, Rules, Standing, settle_vertices
 
 _STRAYS = 4  # so few open rows may be chance, and say nothing of the others
@@ -64,7 +64,7 @@ class Contest:
     def __init__(self, points: Floats, nonnegative: bool = False) -> None:
         self.points, self.nonnegative = points, nonnegative
         self.first_twin, self.second_twin = find_twins(points)
-        self._enter(np.flatnonzero(self.first_twin == np.arange(len(points))))
+        self._enter(distinct_rows(self.first_twin))
 
     def _enter(self, distinct: Ints) -> None:
         self.distinct, self._subjects = distinct, len(distinct)

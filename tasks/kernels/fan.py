@@ -10,7 +10,7 @@ from coversweep.tasks.kernels.rows import lanes_below, load_unpadded
 from coversweep.tasks.kernels.simd import Vector, first_lane, fma, largest, load, magnitude, select, total
 
 CELLS = 2**15
-_BATCH, _MOST_STEPS = 256, 64
+_BATCH, MOST_STEPS = 256, 64
 _ROUNDER = 1.5 * 2**52
 
 
@@ -18,7 +18,7 @@ class Fan(NamedTuple):
     """All rows are padded to one vector."""
 
     apex: Floats
-    reach: Floats  # the margins hold for points within this distance of the apex, per coordinate
+    reach: Floats  # no map overflows for points within this distance of the apex, per coordinate
     compass: Floats  # d rows that whiten a point's direction; then a row of grid strides
     simplices: Floats  # (simplex, d + 1, lane): an affine map that is positive in every lane only strictly inside
     neighbours: Ints  # (simplex, corner): the simplex opposite that corner
@@ -53,9 +53,9 @@ def sieve(points: Floats, rows: Ints, every_row: bool, fan: Fan, side: int, walk
         batch = rows[start : start + _BATCH]
         for k in range(len(batch) if every_row else 0):
             batch[k] = start + k
-        walking = _set_out(points, batch, fan, side, walks)
-        for _ in range(_MOST_STEPS):
-            walking = _step(points, batch, fan, walks, walking)
+        walking = set_out(points, batch, fan, side, walks)
+        for _ in range(MOST_STEPS):
+            walking = walk_on(points, batch, fan, walks, walking)
         for k in range(len(batch)):
             rows[kept] = batch[k]
             kept += not walks.inside[k]
@@ -63,7 +63,7 @@ def sieve(points: Floats, rows: Ints, every_row: bool, fan: Fan, side: int, walk
 
 
 @inline
-def _set_out(points: Floats, batch: Ints, fan: Fan, side: int, walks: Walks) -> int:
+def set_out(points: Floats, batch: Ints, fan: Fan, side: int, walks: Walks) -> int:
     walking = 0
     for k in range(len(batch)):
         point, walks.inside[k] = points[batch[k]], False
@@ -75,13 +75,13 @@ def _set_out(points: Floats, batch: Ints, fan: Fan, side: int, walks: Walks) -> 
 
 
 @inline
-def _step(points: Floats, batch: Ints, fan: Fan, walks: Walks, walking: int) -> int:
+def walk_on(points: Floats, batch: Ints, fan: Fan, walks: Walks, walking: int) -> int:
     """Test each pending point against its simplex, and move it on through the wall that it is furthest beyond."""
     d, left = points.shape[1], 0
     for at in range(walking):
         k = walks.pending[at]
         simplex = fan.last_seen[walks.cells[k]] = walks.simplices[k]
-        shares = _mapped(points[batch[k]], fan.apex, fan.simplices[simplex], load(fan.simplices, (simplex, d, 0)))
+        shares = mapped(points[batch[k]], fan.apex, fan.simplices[simplex], load(fan.simplices, (simplex, d, 0)))
         wrong = (shares > 0.0) ^ 255
         deficits = select(wrong, 0.0 - shares, -1.0)
         walks.simplices[k] = fan.neighbours[simplex, min(first_lane((deficits >= largest(deficits)) | 256), d - 1)]
@@ -91,7 +91,7 @@ def _step(points: Floats, batch: Ints, fan: Fan, walks: Walks, walking: int) -> 
 
 
 @inline
-def _mapped(point: Floats, apex: Floats, matrix: Floats, offset: Vector) -> Vector:
+def mapped(point: Floats, apex: Floats, matrix: Floats, offset: Vector) -> Vector:
     for j in range(len(point)):
         offset = fma(load(matrix, (j, 0)), point[j] - apex[j], offset)
     return offset
@@ -101,6 +101,6 @@ def _mapped(point: Floats, apex: Floats, matrix: Floats, offset: Vector) -> Vect
 def _cell(point: Floats, fan: Fan, side: int) -> int:
     """Points in about the same direction share a cell, which remembers where the last walk ended."""
     strides = load(fan.compass, (len(point), 0))
-    direction = _mapped(point, fan.apex, fan.compass, strides * 0.0)
+    direction = mapped(point, fan.apex, fan.compass, strides * 0.0)
     scale = (side / 2 - 0.01) / (largest(magnitude(direction)) + 1e-300)
     return int(total((fma(direction, scale, side / 2 - 0.5) + _ROUNDER - _ROUNDER) * strides)) & CELLS - 1

@@ -3,7 +3,7 @@
 import numpy as np
 
 from coversweep.tasks.arrays import Array, Floats, Ints
-from coversweep.tasks.kernels.jit import kernel
+from coversweep.tasks.kernels.jit import inline, kernel
 
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
 
@@ -16,14 +16,23 @@ def find_twins(points: Floats) -> tuple[Ints, Ints]:
     return first, second
 
 
+def distinct_rows(first_twin: Ints) -> Ints:
+    return np.flatnonzero(first_twin == np.arange(len(first_twin)))
+
+
+@inline
+def scrambled(bits: np.uint64) -> np.uint64:
+    bits *= _MIXER
+    return bits ^ bits >> np.uint64(32)
+
+
 @kernel
 def equal_rows(points: Floats, bits: Array, table: Ints, first: Ints, second: Ints) -> None:
     rows, d = points.shape
     for row in range(rows):
         digest = np.uint64(0)
         for j in range(d):
-            digest = (digest ^ (bits[row, j] if points[row, j] != 0.0 else np.uint64(0))) * _MIXER  # −0 equals 0
-            digest ^= digest >> np.uint64(32)
+            digest = scrambled(digest ^ (bits[row, j] if points[row, j] != 0.0 else np.uint64(0)))  # −0 equals 0
         slot = np.int64(digest * _MIXER >> np.uint64(33)) & len(table) - 1
         while table[slot] >= 0:
             j = 0
