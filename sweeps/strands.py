@@ -43,8 +43,10 @@ class Strand:
     def take(self, seconds: float) -> Batch:
         """The next trials, worth about `seconds`."""
         count = min(seconds / self.trial_seconds, _MOST_OUTCOMES / len(self.gaps[0].sizes))
-        if self.timed_trials or self.entry.observer.may_fail:
+        if self.timed_trials:
             count = min(count, _GROWTH * self.timed_trials)
+        elif self.entry.observer.may_fail:
+            count = 1  # nothing is known yet of what a trial costs
         sizes, trials = self.gaps.popleft()
         stop = trials.start + max(self.entry.observer.side_by_side, int(count))
         # Whole tiles of random numbers and whole vectors of nets waste nothing.

@@ -13,10 +13,10 @@ from coversweep.questions.short_weights import shortened
 from coversweep.storage.tables.matrix import chosen_columns, why_incomplete
 from coversweep.storage.tables.numbers import Numbers
 from coversweep.storage.tables.table import Reading, Table, folded, load_table, looks_like_ids
-from coversweep.tasks.arrays import Array, Bools, Floats, Ints
-from coversweep.tasks.cores import single_threaded_blas
+from coversweep.tasks.arrays import Array, Bools, Floats, Ints, as_points
+from coversweep.tasks.cores import single_threaded_blas, worker_count
 from coversweep.tasks.errors import InputError, some, suggestion
-from coversweep.tasks.hull.extremes import Extremes, one_against_all
+from coversweep.tasks.hull.extremes import Extremes
 
 _RULES = {"": "any weights", "_nonnegative": "no negative weight"}
 
@@ -216,8 +216,11 @@ def _solve(
         else pd.factorize(np.array([folded(group) for group in groups], object))[0]
     )
     members = np.split(np.argsort(codes, kind="stable"), np.cumsum(np.bincount(codes))[:-1])
+    threads = worker_count(workers)
     solved = [
-        _Group(own, {suffix: one_against_all(points[own], bool(suffix), workers=workers) for suffix in _RULES})
+        _Group(
+            own, {suffix: Extremes(as_points(points[own]), bool(suffix), threads, sieved=False) for suffix in _RULES}
+        )
         for own in members
     ]
     firsts: dict[str, Any] = {}

@@ -12,6 +12,7 @@ import numpy as np
 from coversweep.tasks import rational
 from coversweep.tasks.arrays import Floats, Ints
 from coversweep.tasks.hull.frame import choose_frame, is_lopsided, original_weights, recondition
+from coversweep.tasks.kernels.polygon import polygon_weights
 from coversweep.tasks.kernels.tree import build_tree
 from coversweep.tasks.kernels.twins import distinct_rows, find_twins
 from coversweep.tasks.kernels.vertices import ABSENT, Rules, Standing, settle_vertices
@@ -68,10 +69,16 @@ class Contest:
 
     def _enter(self, distinct: Ints) -> None:
         self.distinct, self._subjects = distinct, len(distinct)
-        self._arena = _Arena(self.points, distinct, Rules(self.nonnegative, literal=True))
+        self._built: _Arena | None = None
         self._reshaped: tuple[_Arena, Any] | None = None
         self._orders: dict[tuple[int, int], Ints] = {}
         self._lock = threading.Lock()
+
+    @property
+    def _arena(self) -> _Arena:
+        with self._lock:
+            self._built = self._built or _Arena(self.points, self.distinct, Rules(self.nonnegative, literal=True))
+            return self._built
 
     def in_search_order(self, rows: Ints) -> Ints:
         """Neighbours have the same rivals, so they are best settled one after another."""
@@ -86,6 +93,13 @@ class Contest:
                 corners = (self.points[rows, :16] > middle) @ (1 << np.arange(len(middle)))
                 self._orders[start, stop] = rows[np.argsort(corners.astype(np.uint16), kind="stable")]
             return self._orders[start, stop]
+
+    def polygon(self) -> Results:
+        """Those rows in the plane that are proved to be vertices at the full size without any search."""
+        weights = polygon_weights(self.points[self.distinct])
+        proved = np.flatnonzero(~np.isnan(weights[:, 0]))
+        members = np.full((len(proved), 1), ABSENT, np.int32)
+        return Results(self.distinct[proved], np.ones_like(proved), weights[proved], members)
 
     def attempt(self, rows: Ints, briefly: bool) -> Results:
         """Those of the rows that floats settle at the full size; `briefly`, without any long search."""

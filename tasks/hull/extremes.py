@@ -17,15 +17,19 @@ from coversweep.tasks.hull.sieve import candidates
 from coversweep.tasks.kernels.vertices import ABSENT
 
 _ROWS_PER_CALL, _MANY_ROWS = (2**11, 2**14), 2**14
+_LARGE_POLYGON = 256
 
 
 class Extremes:
     """Which rows some weighting of the columns puts strictly first."""
 
-    def __init__(self, points: Floats, entrants: Ints, nonnegative: bool, workers: int) -> None:
-        self.nonnegative, self._points, self._entrants, self._workers = nonnegative, points, entrants, workers
-        self._contest = contest = Contest(points if len(entrants) == len(points) else points[entrants], nonnegative)
-        self._results = results = _settle_all(contest, workers)
+    def __init__(self, points: Floats, nonnegative: bool, workers: int, *, sieved: bool) -> None:
+        """The sieve is fast but keeps no witnesses, so `sieved` is a waste if they are sure to be asked for."""
+        self.nonnegative, self._points, self._workers = nonnegative, points, workers
+        with single_threaded_blas():
+            self._entrants = entrants = candidates(points) if sieved else np.arange(len(points))
+            self._contest = contest = Contest(points if len(entrants) == len(points) else points[entrants], nonnegative)
+            self._results = results = _settle_all(contest, workers)
         self._winners = np.flatnonzero((results.lifetimes == 1) & (contest.second_twin[results.rows] == len(entrants)))
         self.separable: Bools = np.zeros(len(points), bool)
         self.separable[entrants[results.rows[self._winners]]] = True
@@ -90,8 +94,8 @@ class Extremes:
     @functools.cached_property
     def _members(self) -> Ints:
         count = len(self._points)
-        if len(self._entrants) < count:  # the sieve keeps no witnesses
-            return Extremes(self._points, np.arange(count), self.nonnegative, self._workers)._members
+        if len(self._entrants) < count:
+            return Extremes(self._points, self.nonnegative, self._workers, sieved=False)._members
         contest, results = self._contest, self._results
         members = np.full((count, results.members.shape[1]), ABSENT, np.int32)
         enclosed = results.lifetimes == 0
@@ -107,14 +111,20 @@ def one_against_all(X: ArrayLike, nonnegative: bool = False, *, workers: int | N
 
     `nonnegative` allows no negative weight. `workers` limits the threads; by default every core is used.
     """
-    points = as_points(X)
-    with single_threaded_blas():
-        return Extremes(points, candidates(points), bool(nonnegative), worker_count(workers))
+    return Extremes(as_points(X), bool(nonnegative), worker_count(workers), sieved=True)
 
 
 def _settle_all(contest: Contest, workers: int) -> Results:
+    if contest.points.shape[1] != 2 or contest.nonnegative or len(contest.distinct) < _LARGE_POLYGON:
+        return _search(contest, contest.distinct, workers)
+    found = contest.polygon()
+    rest = np.setdiff1d(contest.distinct, found.rows, assume_unique=True)
+    return Results.joined([found, _search(contest, rest, workers)]) if len(rest) else found
+
+
+def _search(contest: Contest, rows: Ints, workers: int) -> Results:
     """Proving a vertex means passing all its rivals, so the hard rows wait until the enclosed ones are gone."""
-    rows = contest.in_search_order(contest.distinct)
+    rows = contest.in_search_order(rows)
     attempt = functools.partial(contest.attempt, briefly=_are_mostly_enclosed(contest, rows))
     early = Results.joined(_in_pieces(attempt, rows, workers))
     if len(early.rows) == len(rows):

@@ -20,6 +20,7 @@ class Fan(NamedTuple):
     apex: Floats
     reach: Floats  # no map overflows for points within this distance of the apex, per coordinate
     compass: Floats  # d rows that whiten a point's direction; then a row of grid strides
+    side: int  # of that grid
     simplices: Floats  # (simplex, d + 1, lane): an affine map that is positive in every lane only strictly inside
     neighbours: Ints  # (simplex, corner): the simplex opposite that corner
     last_seen: Ints  # per cell of directions, where to start walking; any value will do, so threads may share it
@@ -34,26 +35,25 @@ class Walks(NamedTuple):
     inside: Array
 
 
-def grid_side(d: int) -> int:
-    return int(CELLS ** (1 / d) + 1e-9)
+def new_walks() -> Walks:
+    return Walks(*np.empty((4, _BATCH), np.uint32))
 
 
 def outside_fan(points: Floats, rows: Ints | None, fan: Fan) -> Ints:
     """Those of the rows (by default all) that are not provably inside one of the simplices."""
     kept = np.empty(len(points), np.int64) if rows is None else rows.copy()
-    walks = Walks(*np.empty((4, _BATCH), np.uint32))
-    return kept[: sieve(points, kept, rows is None, fan, grid_side(points.shape[1]), walks)].copy()
+    return kept[: sieve(points, kept, rows is None, fan, new_walks())].copy()
 
 
 @kernel
-def sieve(points: Floats, rows: Ints, every_row: bool, fan: Fan, side: int, walks: Walks) -> int:
+def sieve(points: Floats, rows: Ints, every_row: bool, fan: Fan, walks: Walks) -> int:
     """A batch of walks goes step by step together, and without branches, so that the processor overlaps them."""
     kept = 0
     for start in range(0, len(rows), _BATCH):
         batch = rows[start : start + _BATCH]
         for k in range(len(batch) if every_row else 0):
             batch[k] = start + k
-        walking = set_out(points, batch, fan, side, walks)
+        walking = set_out(points, batch, fan, walks)
         for _ in range(MOST_STEPS):
             walking = walk_on(points, batch, fan, walks, walking)
         for k in range(len(batch)):
@@ -63,12 +63,12 @@ def sieve(points: Floats, rows: Ints, every_row: bool, fan: Fan, side: int, walk
 
 
 @inline
-def set_out(points: Floats, batch: Ints, fan: Fan, side: int, walks: Walks) -> int:
+def set_out(points: Floats, batch: Ints, fan: Fan, walks: Walks) -> int:
     walking = 0
     for k in range(len(batch)):
         point, walks.inside[k] = points[batch[k]], False
         if (magnitude(load_unpadded(point, 0) - load(fan.apex, 0)) <= load(fan.reach, 0)) == 255:
-            walks.cells[k] = cell = _cell(point, fan, side)
+            walks.cells[k] = cell = _cell(point, fan)
             walks.simplices[k], walks.pending[walking] = fan.last_seen[cell], k
             walking += 1
     return walking
@@ -98,9 +98,9 @@ def mapped(point: Floats, apex: Floats, matrix: Floats, offset: Vector) -> Vecto
 
 
 @inline
-def _cell(point: Floats, fan: Fan, side: int) -> int:
+def _cell(point: Floats, fan: Fan) -> int:
     """Points in about the same direction share a cell, which remembers where the last walk ended."""
     strides = load(fan.compass, (len(point), 0))
     direction = mapped(point, fan.apex, fan.compass, strides * 0.0)
-    scale = (side / 2 - 0.01) / (largest(magnitude(direction)) + 1e-300)
-    return int(total((fma(direction, scale, side / 2 - 0.5) + _ROUNDER - _ROUNDER) * strides)) & CELLS - 1
+    scale = (fan.side / 2 - 0.01) / (largest(magnitude(direction)) + 1e-300)
+    return int(total((fma(direction, scale, fan.side / 2 - 0.5) + _ROUNDER - _ROUNDER) * strides)) & CELLS - 1

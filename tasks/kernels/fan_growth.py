@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from coversweep.tasks.arrays import ROUNDOFF, Floats, Ints
+from coversweep.tasks.arrays import LANES, ROUNDOFF, Floats, Ints
 from coversweep.tasks.kernels.fan import MOST_STEPS, Fan, Walks, mapped, set_out, walk_on
 from coversweep.tasks.kernels.jit import inline, kernel, step
 from coversweep.tasks.kernels.rows import lanes_below, load_unpadded
@@ -15,7 +15,9 @@ from coversweep.tasks.kernels.simd import fma, larger, load, magnitude, select, 
 from coversweep.tasks.kernels.twins import scrambled
 
 _WORTH_ADDING, _COPLANAR = 1e-6, 1e-10  # heights above a facet, where the apex lies 1 below it
+_RIDGE_SLOTS = 2**14
 _NOWHERE = -1
+_SPARE, _USED = range(2)
 
 
 class Scaffold(NamedTuple):
@@ -23,37 +25,52 @@ class Scaffold(NamedTuple):
 
     sizes: Floats  # per coordinate, the greatest magnitude among the points that the apex is a mixture of
     corners: Ints  # (simplex, corner): rows
-    seen_from: Ints  # per simplex, one more than the row that its facet is visible from
+    seen_from: Ints  # per simplex, one more than the row that its facet is visible from; _NOWHERE if it is spare
     spare: Ints  # a stack of the simplices that are not in use
-    heights: Ints  # of that stack, and of the simplices that were ever used
+    counts: Ints  # of those, and of the simplices that were ever used
     visible: Ints
     ridges: Ints  # (slot, 2): a hash table from a ridge to the side of a new simplex that waits for its neighbour
-    errors: Floats  # d rows of scratch
+    errors: Floats  # d + 1 rows of scratch
+
+    @property
+    def used(self) -> int:
+        return int(self.counts[_USED])
+
+
+def new_scaffold(first_corners: Ints, sizes: Floats, simplices: int) -> Scaffold:
+    first, d = first_corners.shape
+    corners, (seen_from, spare, visible) = np.empty((simplices, d), np.int32), np.empty((3, simplices), np.int32)
+    corners[:first], seen_from[:first] = first_corners, 0
+    ridges = np.empty((_RIDGE_SLOTS, 2), np.int64)
+    return Scaffold(sizes, corners, seen_from, spare, np.array([0, first]), visible, ridges, np.empty((d + 1, LANES)))
 
 
 @kernel
-def grow(points: Floats, rows: Ints, fan: Fan, scaffold: Scaffold, side: int, walks: Walks) -> tuple[int, int]:
-    """Take in the rows one by one, while there is room, and move those that were not inside to the front.
-
-    Returns how many those are, and how many of them became corners.
-    """
-    d, kept, added = points.shape[1], 0, 0
-    for simplex in range(d + 1 if scaffold.heights[1] == 0 else 0):
-        _verify(points, simplex, fan, scaffold)
-        scaffold.heights[1] += 1
-    for at in range(len(rows)):
-        row, batch = rows[at], rows[at : at + 1]
-        walking = in_reach = set_out(points, batch, fan, side, walks)
-        for _ in range(MOST_STEPS):
-            walking = walk_on(points, batch, fan, walks, walking)
-            if not walking:
+def grow(points: Floats, rows: Ints, budget: int, fan: Fan, scaffold: Scaffold, walks: Walks) -> int:
+    """Take in the rows one by one, until `budget` simplices have been made. Returns how many became corners."""
+    corners = 0
+    for at, row in enumerate(rows):
+        simplex = _locate(points, rows[at : at + 1], fan, walks)
+        if simplex != _NOWHERE and _height(points[row], fan, simplex) > _WORTH_ADDING:
+            made = _add_corner(points[row], row, simplex, fan, scaffold)
+            corners, budget = corners + (made > 0), budget - made
+            if budget <= 0:
                 break
-        if not walks.inside[0]:
-            rows[kept], kept = row, kept + 1
-            last = np.int64(fan.last_seen[walks.cells[0]]) if in_reach else _NOWHERE
-            if last != _NOWHERE and _height(points[row], fan, last) > _WORTH_ADDING:
-                added += _add_corner(points, row, last, fan, scaffold)
-    return kept, added
+    for simplex in range(scaffold.counts[_USED]):
+        if scaffold.seen_from[simplex] != _NOWHERE:
+            _verify(points, simplex, fan, scaffold)
+    return corners
+
+
+@inline
+def _locate(points: Floats, one_row: Ints, fan: Fan, walks: Walks) -> int:
+    """The simplex at which the row's walk ends."""
+    if not set_out(points, one_row, fan, walks):
+        return _NOWHERE
+    for _ in range(MOST_STEPS):
+        if not walk_on(points, one_row, fan, walks, 1):
+            break
+    return int(fan.last_seen[walks.cells[0]])
 
 
 @inline
@@ -63,12 +80,12 @@ def _height(point: Floats, fan: Fan, simplex: int) -> float:
 
 
 @step
-def _add_corner(points: Floats, row: int, start: int, fan: Fan, scaffold: Scaffold) -> bool:
-    """Replace the facets that the row sees by facets from it to their horizon."""
-    visible, horizon = _find_visible(points[row], row, start, fan, scaffold)
-    d, room = points.shape[1], len(fan.simplices) - scaffold.heights[1] + scaffold.heights[0]
+def _add_corner(point: Floats, row: int, start: int, fan: Fan, scaffold: Scaffold) -> int:
+    """Replace the facets that the row sees by facets from it to their horizon, if there is room. Returns how many."""
+    visible, horizon = _find_visible(point, row, start, fan, scaffold)
+    d, room = len(point), len(fan.simplices) - scaffold.counts[_USED] + scaffold.counts[_SPARE]
     if not 0 < horizon <= min(room, len(scaffold.ridges) // (2 * d)):
-        return False
+        return 0
     slots = 2
     while slots < horizon * d:
         slots *= 2
@@ -79,13 +96,12 @@ def _add_corner(points: Floats, row: int, start: int, fan: Fan, scaffold: Scaffo
         for corner in range(d):
             if scaffold.seen_from[fan.neighbours[old, corner]] != row + 1:
                 new = _take_spare(scaffold)
-                _pivot(points[row], fan, old, corner, new)
+                _pivot(point, fan, old, corner, new)
                 _attach(row, old, corner, new, fan, scaffold)
                 _join_neighbours(new, corner, fan, scaffold, slots)
-                _verify(points, new, fan, scaffold)
     for old in scaffold.visible[:visible]:
         _retire(old, new, fan, scaffold)
-    return True
+    return horizon
 
 
 @inline
@@ -107,20 +123,21 @@ def _find_visible(point: Floats, row: int, start: int, fan: Fan, scaffold: Scaff
 
 @inline
 def _take_spare(scaffold: Scaffold) -> int:
-    if scaffold.heights[0]:
-        scaffold.heights[0] -= 1
-        return np.int64(scaffold.spare[scaffold.heights[0]])
-    scaffold.heights[1] += 1
-    return np.int64(scaffold.heights[1] - 1)
+    if scaffold.counts[_SPARE]:
+        scaffold.counts[_SPARE] -= 1
+        return int(scaffold.spare[scaffold.counts[_SPARE]])
+    scaffold.counts[_USED] += 1
+    return int(scaffold.counts[_USED] - 1)
 
 
 @inline
 def _pivot(point: Floats, fan: Fan, old: int, corner: int, new: int) -> None:
-    """The map of the simplex that has the point in place of one corner."""
+    """The map of the simplex that has the point in place of one corner, as yet without a margin."""
     shares = mapped(point, fan.apex, fan.simplices[old], select(1 << len(point), 1.0, splat(0.0)))
     change = select(1 << corner, 1.0 - shares, 0.0 - shares) / total(select(1 << corner, shares, 0.0))
     for j in range(len(point)):
         store(fan.simplices, (new, j, 0), fma(fan.simplices[old, j, corner], change, load(fan.simplices, (old, j, 0))))
+    store(fan.simplices, (new, len(point), 0), select(lanes_below(len(point)), 0.0, splat(1.0)))
 
 
 @inline
@@ -152,7 +169,7 @@ def _join_neighbours(new: int, tip: int, fan: Fan, scaffold: Scaffold, slots: in
 
 @inline
 def _key(row: int) -> int:
-    return np.int64(scrambled(scrambled(np.uint64(row + 1))))
+    return int(np.int64(scrambled(scrambled(np.uint64(row + 1)))))
 
 
 @inline
@@ -171,8 +188,8 @@ def _retire(old: int, heir: int, fan: Fan, scaffold: Scaffold) -> None:
         store(fan.simplices, (old, j, 0), splat(0.0))
         fan.neighbours[old, j] = heir
     store(fan.simplices, (old, d, 0), select(1, -1.0, splat(1.0)))
-    scaffold.spare[scaffold.heights[0]], scaffold.seen_from[old] = old, 0
-    scaffold.heights[0] += 1
+    scaffold.spare[scaffold.counts[_SPARE]], scaffold.seen_from[old] = old, _NOWHERE
+    scaffold.counts[_SPARE] += 1
 
 
 @inline
@@ -210,7 +227,7 @@ def _misses(points: Floats, simplex: int, fan: Fan, scaffold: Scaffold) -> tuple
 
 @inline
 def _refine(matrix: Floats, errors: Floats) -> None:
-    """One step of Newton's method, so that the errors of one pivot after another do not pile up."""
+    """One step of Newton's method, against the errors that one pivot after another has piled up."""
     d = len(matrix) - 1
     for j in range(d):
         row = load(matrix, (j, 0))
