@@ -74,9 +74,8 @@ def _regular(content: bytes, delimiter: str, path: Path, floats: bool) -> tuple[
     """Arrow is many times faster, but it needs rows of one length with their quotation marks in order."""
     filled = (record for record in _records(content, delimiter, path) if not is_blank(record[1]))
     head = list(itertools.islice(filled, HEAD_ROWS + 1))
-    if len(head) <= HEAD_ROWS or (
-        b'"' in content and (f'{delimiter} "'.encode() in content or content.count(b'"') % 2)
-    ):
+    quoted = b'"' in content
+    if len(head) <= HEAD_ROWS or (quoted and (f'{delimiter} "'.encode() in content or content.count(b'"') % 2)):
         return None
     header, body = split_header([row for _, row in head])
     skipped = 0 if len(body) == len(head) else head[-len(body) - 1][0]
@@ -89,7 +88,7 @@ def _regular(content: bytes, delimiter: str, path: Path, floats: bool) -> tuple[
             arrow_csv.ReadOptions(
                 column_names=list(kinds), use_threads=False, block_size=max(2**20, 2000 * len(header))
             ),
-            arrow_csv.ParseOptions(delimiter=delimiter, newlines_in_values=True),
+            arrow_csv.ParseOptions(delimiter=delimiter, newlines_in_values=quoted),
             arrow_csv.ConvertOptions(column_types=kinds, null_values=["", "NA"], check_utf8=False),
         )
     except pa.ArrowInvalid:

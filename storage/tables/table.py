@@ -57,6 +57,10 @@ class Table:
                 return matches[0]
         raise InputError(f"{self.title} has no column {name!r}. {suggestion(str(name), self.names)}")
 
+    def head(self, rows: int) -> "Table":
+        typed = None if self.typed is None else self.typed[:rows]
+        return replace(self, height=min(rows, self.height), cells=self.cells.head(rows), typed=typed)
+
     def text(self, column: int, rows: Ints | None = None) -> list[str]:
         rows, place = np.arange(self.height) if rows is None else rows, self.text_columns[column]
         texts = (
@@ -128,8 +132,7 @@ def _without_totals(table: Table) -> Table:
     if 2 * agrees.sum() <= (~np.isnan(values[-1])).sum():
         return table
     note(f"{table.title}: left out the last row, {found[0]!r}, which sums up the others.")
-    typed = None if table.typed is None else table.typed[:-1]
-    return replace(table, height=table.height - 1, cells=table.cells.head(table.height - 1), typed=typed)
+    return table.head(table.height - 1)
 
 
 def _from_file(path: Path, reading: Reading) -> Table:
@@ -161,7 +164,10 @@ def _from_text(text: str, path: Path, reading: Reading, floats: bool) -> Table:
         return _from_text(text, path, reading, floats=False)
     typed = np.empty((len(columns[0]), len(columns)), order="F")
     for at, column in enumerate(columns):
-        typed[:, at] = column.to_numpy() if plain[at] else np.nan
+        if plain[at]:
+            np.concatenate([chunk.to_numpy(zero_copy_only=False) for chunk in column.chunks], out=typed[:, at])
+        else:
+            typed[:, at] = np.nan
     return Table(str(path), header, len(typed), cells, np.where(plain, -1, np.cumsum(~plain) - 1), typed, is_geo=is_geo)
 
 
@@ -218,6 +224,8 @@ def _only_numbers(table: Table) -> Bools:
     numeric, texts = np.zeros(len(table.names), bool), np.flatnonzero(table.text_columns >= 0)
     if table.typed is not None:
         numeric[:] = ~np.isnan(table.typed).all(axis=0) & ~np.isinf(table.typed).any(axis=0)
+    if len(texts) and table.head(8).numbers([texts[0]], strict=False).is_text.any():  # most likely names
+        numeric[texts[0]], texts = False, texts[1:]
     for columns in _first_apart(texts.tolist()):
         values, is_text = table.numbers(columns, strict=False)
         numeric[columns] = ~np.isnan(values).all(axis=0) & ~is_text.any(axis=0)
