@@ -2,12 +2,13 @@
 
 import bisect
 import math
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
 from coversweep.storage.query.intervals import wilson
-from coversweep.tasks.arrays import Bools, Floats
+from coversweep.tasks.arrays import Bools, Floats, Ints
 from coversweep.tasks.kernels.choice import choose, gather
 from coversweep.tasks.samples import PART_VALUES
 from coversweep.tasks.separation import separable_prefixes
@@ -24,27 +25,54 @@ class Chance(NamedTuple):
     shuffles: int  # 0 if it is known without any
 
 
-def shuffled_chance(points: Floats, positive: Bools, most: int, seed: int, features: int | None = None) -> Chance:
-    """Shuffle the labels, and with `features` also draw that many columns at random each time.
-
-    Shuffling stops early once the first few all agree, or for `features` once it is clear on which side of LEVEL it is.
-    """
-    stream, (samples, d) = np.random.default_rng(seed), points.shape
-    at_once = int(np.clip(8 * PART_VALUES // (samples * (features or d)), 1, 50))
+def shuffled_chance(points: Floats, positive: Bools, most: int, seed: int) -> Chance:
+    """Shuffling stops early if the first few all agree."""
     hits = tried = 0
-    while tried < most:
-        count = min(at_once, most - tried)
-        labels = stream.permuted(np.tile(positive * 2.0 - 1, (count, 1)), axis=1)
-        if features:
-            X = gather(points, np.tile(np.arange(samples), (count, 1)), choose(stream.random((count, features)), d))
-        else:
-            X = np.repeat(points[None], count, axis=0) if count > 1 else points[None]
-        hits, tried = hits + int(separable_prefixes(X, labels, np.array([samples])).sum()), tried + count
-        clear = abs(hits - LEVEL * tried) > 3 * math.sqrt(LEVEL * tried)
-        if (features and clear) or (tried >= _FIRST_SHUFFLES and hits in (0, tried)):
+    for labels in _shuffles(np.random.default_rng(seed), positive, most, points.shape[1]):
+        X = np.repeat(points[None], len(labels), axis=0) if len(labels) > 1 else points[None]
+        hits, tried = hits + int(_separable(X, labels).sum()), tried + len(labels)
+        if tried >= _FIRST_SHUFFLES and hits in (0, tried):
             break
     value, low, high = map(float, wilson(np.array(hits), np.array(tried)))
     return Chance(value, low, high, tried)
+
+
+def _shuffles(stream: np.random.Generator, positive: Bools, most: int, d: int) -> Iterator[Floats]:
+    at_once = int(np.clip(8 * PART_VALUES // (len(positive) * d), 1, 50))
+    for start in range(0, most, at_once):
+        yield stream.permuted(np.tile(positive * 2.0 - 1, (min(at_once, most - start), 1)), axis=1)
+
+
+def _separable(X: Floats, labels: Floats) -> Bools:
+    return separable_prefixes(X, labels, np.array([labels.shape[1]])).ravel() > 0
+
+
+class _FeatureTrials:
+    """Shuffles that each take the features in a random order of their own.
+
+    Labels that are separable stay so with more features, so a verdict at one number settles many at the next.
+    """
+
+    def __init__(self, points: Floats, positive: Bools, most: int, seed: int) -> None:
+        self._points, self._positive, self._most, self._seed = points, positive, most, seed
+        self.limit = min(points.shape[1], 2 * len(points))
+        self._known: dict[int, Ints] = {}  # per batch and shuffle: the most features that fail, and the fewest that do
+
+    def reach_level(self, features: int) -> bool:
+        """Shuffling stops once it is clear on which side of LEVEL the chance is."""
+        stream, hits, tried = np.random.default_rng(self._seed), 0, 0
+        for labels in _shuffles(stream, self._positive, self._most, self.limit):
+            uniforms = stream.random((len(labels), self.limit))
+            too_few, enough = self._known.setdefault(tried, np.tile([[0], [self.limit]], len(labels)))
+            if len(open_ := np.flatnonzero((too_few < features) & (features < enough))):
+                rows = np.tile(np.arange(len(self._points)), (len(open_), 1))
+                columns = choose(uniforms[open_, :features], self._points.shape[1])
+                separable = _separable(gather(self._points, rows, columns), labels[open_])
+                enough[open_[separable]] = too_few[open_[~separable]] = features
+            hits, tried = hits + int((enough <= features).sum()), tried + len(labels)
+            if abs(hits - LEVEL * tried) > 3 * math.sqrt(LEVEL * tried):
+                break
+        return hits >= LEVEL * tried
 
 
 def dimension_needed(samples: int, share: float) -> tuple[float, float]:
@@ -59,9 +87,8 @@ def dimension_needed(samples: int, share: float) -> tuple[float, float]:
     for _ in range(8):  # Newton's method for the level at which the wrong-sided scores balance
         pooled = np.hstack([scores[:, :positives] <= level, scores[:, positives:] >= level])
         counts = pooled.sum(axis=1, keepdims=True)
-        level = np.where(
-            counts > 0, (scores * pooled).sum(axis=1, keepdims=True) / np.maximum(counts, 1), level
-        ).astype(np.float32)
+        sums = np.einsum("ij,ij->i", scores, pooled.astype(np.float32))[:, None]
+        level = np.where(counts > 0, sums / np.maximum(counts, 1), level).astype(np.float32)
     needed = np.maximum(counts - 1, 0)
     return float(needed.mean()), float(needed.std())
 
@@ -89,7 +116,5 @@ def features_allowed(points: Floats, positive: Bools, most: int, seed: int) -> i
     samples, d = points.shape
     if samples > MOST_MEASURED_SAMPLES:
         return int(np.clip(modelled_features(samples, float(positive.mean())), 0, d - 1))
-    candidates = range(1, min(d, 2 * samples))
-    return bisect.bisect(
-        candidates, False, key=lambda features: shuffled_chance(points, positive, most, seed, features).value >= LEVEL
-    )
+    trials = _FeatureTrials(points, positive, most, seed)
+    return bisect.bisect(range(1, trials.limit), False, key=trials.reach_level)
