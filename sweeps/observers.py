@@ -1,5 +1,6 @@
 """From a spec's `observers` to labelled observers, one per point of each grid."""
 
+import contextlib
 import itertools
 import json
 import math
@@ -55,7 +56,10 @@ def parse_observers(given: Any, experiment: str, folder: Path) -> list[Entry]:
         raise InputError('observers: the list is empty. Name one, such as "exact".')
     entries: dict[str, Entry] = {}
     for index, item in enumerate(items):
-        for entry in _family(item, experiment, folder, f"observers[{index}]"):
+        settings = dict(item) if isinstance(item, Mapping) else {"kind": item}
+        with _imports_for(settings.get("kind"), folder):
+            family = _family(settings, experiment, f"observers[{index}]")
+        for entry in family:
             if entries.setdefault(entry.label, entry) is not entry:
                 raise InputError(
                     f"observers[{index}]: two observers have the label {entry.label!r}. Give one a `name`."
@@ -63,11 +67,18 @@ def parse_observers(given: Any, experiment: str, folder: Path) -> list[Entry]:
     return list(entries.values())
 
 
-def _family(item: Any, experiment: str, folder: Path, where: str) -> list[Entry]:
-    settings = dict(item) if isinstance(item, Mapping) else {"kind": item}
+def _imports_for(kind: Any, folder: Path) -> contextlib.AbstractContextManager[None]:
+    if not (isinstance(kind, str) and "." in kind):
+        return contextlib.nullcontext()
+    from coversweep.tasks.foreign.loading import importing_from
+
+    return importing_from(folder)
+
+
+def _family(settings: dict[str, Any], experiment: str, where: str) -> list[Entry]:
     if "kind" not in settings:
         raise InputError(f"{where}: kind is missing. {suggestion('', BUILT_IN[experiment])}")
-    kind = _resolved(settings.pop("kind"), experiment, folder, where)
+    kind = _resolved(settings.pop("kind"), experiment, where)
     family = settings.pop("name", kind if isinstance(kind, str) else getattr(kind, "__name__", type(kind).__name__))
     if not isinstance(family, str) or not family.strip() or not family.isprintable():
         raise InputError(f"{where}: name should be a line of text, not {family!r}.")
@@ -92,7 +103,7 @@ def _as_coordinate(value: Any) -> Any:
     return value if type(value) in (int, float, str) else json.dumps(value)
 
 
-def _resolved(kind: Any, experiment: str, folder: Path, where: str) -> Any:
+def _resolved(kind: Any, experiment: str, where: str) -> Any:
     """A built-in kind's name, or an estimator's class or instance."""
     if not isinstance(kind, str):
         if not hasattr(kind, "fit"):
@@ -102,7 +113,7 @@ def _resolved(kind: Any, experiment: str, folder: Path, where: str) -> Any:
         from coversweep.tasks.foreign.loading import import_class
 
         try:
-            return import_class(kind, folder)
+            return import_class(kind)
         except InputError as error:
             raise InputError(f"{where}: {error}") from None
     if kind not in BUILT_IN[experiment]:

@@ -126,11 +126,12 @@ def test_changed_code_or_parameters_are_never_mixed_with_stored_results(processe
 
 @pytest.mark.parametrize("line", ["import aid; f = aid.f", "from aid import f", "from kit import part; f = part.f"])
 def test_a_change_in_a_module_that_fit_imports_is_noticed(line, processes):
-    Path("kit").mkdir()
-    Path("mine.py").write_text(MODULE.replace("return X @ self.w", f"{line}; return f(X @ self.w)"))
-    spec = write_spec(SMALL | {"observers": ["mine.Mean"]})
+    """The folder is not the working one, which Python itself would search."""
+    Path("study/kit").mkdir(parents=True)
+    Path("study/mine.py").write_text(MODULE.replace("return X @ self.w", f"{line}; return f(X @ self.w)"))
+    spec = Path(write_spec(SMALL | {"observers": ["mine.Mean"]})).rename("study/spec.toml")
     for body, code in (("x", 0), ("-x + 0", 2)):
-        for name in ("aid.py", "kit/part.py"):
+        for name in ("study/aid.py", "study/kit/part.py"):
             Path(name).write_text(f"def f(x):\n    return {body}\n")
         said = processes.run("run", spec, code=code)
     assert "code and parameters" in said

@@ -32,7 +32,7 @@ class Fit(NamedTuple):
 class Request(NamedTuple):
     """Fit the samples X (sample, point, feature) to the labels y; or without y, one sample to each row in turn."""
 
-    estimator: bytes
+    estimator: bytes  # pickled, with the folders that it may import from
     X: Floats
     y: Ints | None
     fits: list[Fit]
@@ -62,7 +62,9 @@ def serve(descriptor: int, parent: int) -> None:
 
 def _answer(request: Request, send: Callable[[Any], None]) -> None:
     try:
-        fresh = _cloner(pickle.loads(request.estimator))
+        template, folders = pickle.loads(request.estimator)
+        sys.path += [folder for folder in folders if folder not in sys.path]
+        fresh = _cloner(template)
     except Exception as error:
         send(f"it cannot be loaded in a child process ({_describe(error)})")
         return

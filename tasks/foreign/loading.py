@@ -1,11 +1,15 @@
 """From a dotted name or an instance to an estimator that is ready to be sent to a child process."""
 
+import contextlib
 import copy
 import importlib
 import inspect
+import os
 import re
 import sys
+from collections.abc import Iterable, Iterator
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 import cloudpickle
@@ -14,20 +18,26 @@ from coversweep.tasks.errors import InputError, suggestion
 from coversweep.tasks.foreign.fingerprint import Fingerprint
 
 
-def import_class(dotted: str, folder: Path) -> Any:
-    """Import from what is installed, or else from a file in the spec's folder."""
-    module_name, _, name = dotted.rpartition(".")
+@contextlib.contextmanager
+def importing_from(folder: Path) -> Iterator[None]:
+    """What is not installed is looked for in the folder."""
     sys.path.append(str(folder))
+    importlib.invalidate_caches()
     try:
-        importlib.invalidate_caches()
+        yield
+    finally:
+        sys.path.remove(str(folder))
+
+
+def import_class(dotted: str) -> Any:
+    module_name, _, name = dotted.rpartition(".")
+    try:
         module = importlib.import_module(module_name)
     except Exception as error:
         raise InputError(
             f"{module_name!r} cannot be imported ({type(error).__name__}: {error}). "
             "Install it, or put its file beside the spec."
         ) from None
-    finally:
-        sys.path.remove(str(folder))
     if not callable(getattr(module, name, None)):
         classes = [known for known in dir(module) if known[:1].isupper()]
         raise InputError(f"{module_name} has no class {name!r}. {suggestion(name, classes)}")
@@ -75,7 +85,7 @@ def packed(estimator: Any) -> dict[str, Any]:
     try:
         for module in by_value:
             cloudpickle.register_pickle_by_value(module)
-        payload = cloudpickle.dumps(estimator)
+        payload = cloudpickle.dumps((estimator, _import_folders(fingerprint.modules)))
     except Exception as error:
         raise InputError(f"it cannot be sent to a child process ({error}). Create such members inside fit.") from None
     finally:
@@ -87,3 +97,13 @@ def packed(estimator: Any) -> dict[str, Any]:
         )
     description = re.sub(r" at 0x[0-9a-f]+", "", " ".join(shown.split()))[:1000]
     return {"description": description, "code": fingerprint.digest, "payload": payload}
+
+
+def _import_folders(modules: Iterable[ModuleType]) -> list[str]:
+    """Where these were imported from. An import that runs only inside a method needs its file after all."""
+    folders = set()
+    for module in modules:
+        if file := getattr(module, "__file__", None):
+            depth = 1 + module.__name__.count(".") + hasattr(module, "__path__")
+            folders.add(os.path.abspath(os.path.join(file, *[os.pardir] * depth)))
+    return sorted(folders)
