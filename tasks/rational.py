@@ -3,6 +3,7 @@
 A float stands for the shortest decimal that prints it.
 """
 
+import functools
 from collections.abc import Iterable, Sequence
 from decimal import Decimal
 from fractions import Fraction
@@ -37,14 +38,24 @@ class Verdict(NamedTuple):
     mixture: dict[int, Fraction]
 
 
+class Lens(NamedTuple):
+    """A thin set in coordinates where floats can tell its points apart."""
+
+    points: Floats
+    matrix: Any  # rational; it turns weights into ones that give these points the same differences of scores
+
+
 class Classes:
     """Two non-empty classes of points, with exact answers about their scores."""
 
-    def __init__(self, points: Floats, positive: Bools) -> None:
-        self.points, self.positive = points, positive
+    def __init__(self, points: Floats, positive: Bools, lens: Lens | None = None) -> None:
+        self.points, self.positive, self._lens = points, positive, lens
         self.sides = np.flatnonzero(positive), np.flatnonzero(~positive)
-        self._sizes = np.abs(points) + UNDERFLOW
         self._exact: dict[int, list[Rational]] = {}
+
+    @functools.cached_property
+    def _sizes(self) -> Floats:
+        return np.abs(self.points) + UNDERFLOW
 
     def row(self, index: int) -> list[Rational]:
         if index not in self._exact:
@@ -53,33 +64,49 @@ class Classes:
 
     def innermost(self, weights: Sequence[Rational]) -> tuple[tuple[Rational, int], tuple[Rational, int]]:
         """The (score, row) of the lowest positive and of the highest negative."""
-        peak = max(map(abs, weights)) or 1
-        rounded = np.array([float(as_fraction(weight / peak)) for weight in weights])
-        with np.errstate(all="ignore"):
-            scores = self.points @ rounded
-            errors = 4 * (len(weights) + 4) * ROUNDOFF * (self._sizes @ (np.abs(rounded) + UNDERFLOW)) + UNDERFLOW
-            lowest = self._scores(_maybe_least(self.sides[0], scores, errors), weights)
-            highest = self._scores(_maybe_least(self.sides[1], -scores, errors), weights)
-        return min(lowest), max(highest)
+        column = fmpq_mat(len(weights), 1, list(weights))
+        lowest, highest = _contenders(self.sides, self.points, self._sizes, weights)
+        if self._lens is not None and len(lowest) + len(highest) > 4 * len(weights):
+            seen, turned = self._lens.points, (self._lens.matrix * column).entries()
+            lowest, highest = _contenders((lowest, highest), seen, np.abs(seen) + UNDERFLOW, turned)
+        return min(self._scores(lowest.tolist(), column)), max(self._scores(highest.tolist(), column))
 
-    def _scores(self, rows: list[int], weights: Sequence[Rational]) -> list[tuple[Rational, int]]:
-        scores = fmpq_mat([self.row(row) for row in rows]) * fmpq_mat(len(weights), 1, list(weights))
+    def _scores(self, rows: list[int], weights: Any) -> list[tuple[Rational, int]]:
+        scores = fmpq_mat([self.row(row) for row in rows]) * weights
         return list(zip(scores.entries(), rows, strict=True))
 
 
-def _maybe_least(rows: Ints, scores: Floats, errors: Floats) -> list[int]:
+def _contenders(
+    sides: tuple[Ints, Ints], points: Floats, sizes: Floats, weights: Sequence[Rational]
+) -> tuple[Ints, Ints]:
+    """The rows that may score lowest on the first side, and those that may score highest on the second."""
+    peak = max(map(abs, weights)) or 1
+    rounded = np.array([float(as_fraction(weight / peak)) for weight in weights])
+    with np.errstate(all="ignore"):
+        scores = points @ rounded
+        errors = 4 * (len(weights) + 4) * ROUNDOFF * (sizes @ (np.abs(rounded) + UNDERFLOW)) + UNDERFLOW
+        return _maybe_least(sides[0], scores, errors), _maybe_least(sides[1], -scores, errors)
+
+
+def _maybe_least(rows: Ints, scores: Floats, errors: Floats) -> Ints:
     surely_above = scores[rows] - errors[rows] > (scores[rows] + errors[rows]).min()
-    return list(rows[~surely_above].tolist())
+    return rows[np.flatnonzero(~surely_above)]
 
 
 def decide(
-    points: Floats, positive: Bools, hint: Iterable[int] = (), *, margin: float = 0.0, nonnegative: bool = False
+    points: Floats,
+    positive: Bools,
+    hint: Iterable[int] = (),
+    *,
+    margin: float = 0.0,
+    nonnegative: bool = False,
+    lens: Lens | None = None,
 ) -> Verdict:
     """Wolfe's method for the shortest vector between the two classes' hulls, started from the rows in `hint`.
 
     With `nonnegative`, the positives' hull also extends along every axis. Index −1−j stands for axis j.
     """
-    classes, least = Classes(points, positive), (2 * rational(margin)) ** 2
+    classes, least = Classes(points, positive, lens), (2 * rational(margin)) ** 2
     corral = _start(classes, [int(row) for row in hint])
     while True:
         direction = (fmpq_mat([list(corral.values())]) * _signed_rows(classes, list(corral))).entries()

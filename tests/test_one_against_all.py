@@ -1,4 +1,5 @@
 import json
+from unittest import mock
 
 import numpy as np
 import pandas as pd
@@ -9,6 +10,7 @@ from scipy.spatial import ConvexHull
 
 import coversweep as cs
 from coversweep.sweeps import dispatch
+from coversweep.tasks import rational
 from coversweep.tasks.hull import contest, curve, extremes, frame
 from tests.support import assert_same_cube, brute_extremes, golden, lattice_arrays, standard_error, unimodular
 
@@ -51,6 +53,10 @@ def test_many_points_in_few_dimensions_match_qhull(d):
     assert np.flatnonzero(cs.one_against_all(X).separable).tolist() == sorted(ConvexHull(X).vertices)
 
 
+def with_rates(wins, losses):
+    return np.column_stack([wins, losses, games := wins + losses, wins / games, losses / games])
+
+
 AWKWARD = {
     "flat": lambda r: r.integers(0, 50, (300, 2)) @ r.integers(-3, 4, (2, 6)),
     "nearly flat": lambda r: r.normal(size=(200, 2)) @ r.normal(size=(2, 4)),
@@ -60,6 +66,12 @@ AWKWARD = {
     "ratings": lambda r: r.integers(1, 6, (600, 5)),
     "bits": lambda r: r.integers(0, 2, (300, 10)),
     "heavy tails": lambda r: r.standard_cauchy((400, 5)),
+    "shares": lambda r: r.dirichlet(np.ones(5), 200),
+    "wins, losses and their rates": lambda r: with_rates(*r.integers(1, 90, (2, 200))),
+    "shares and a total": lambda r: np.column_stack(
+        [X := r.random((200, 3)), X.sum(axis=1), p := r.random(200), 1 - p]
+    ),
+    "a fill value": lambda r: np.vstack([r.random((100, 4)), [9.97e36, 1, 1, 1]]),
     "few rows": lambda r: r.normal(size=(20, 100)),
     "one column": lambda r: r.integers(0, 9000, (5000, 1)),
 }
@@ -75,14 +87,29 @@ def test_a_stray_open_row_does_not_reshape_a_large_set(monkeypatch):
     """Reshaping a million rows in rationals takes minutes and gigabytes."""
     X = np.random.default_rng(0).normal(size=(50_000, 6))
     X[:3] = np.array([[1e-20], [-1e-20], [0]]) * np.eye(6)[1] + 9 * np.eye(6)[0]
-    monkeypatch.setattr(contest, "recondition", None)
+    monkeypatch.setattr(contest, "reshape", None)
     assert cs.one_against_all(X).separable[:3].tolist() == [True, True, False]
+
+
+@pytest.mark.parametrize("nonnegative", [False, True])
+def test_shares_that_add_up_to_one_are_proved_in_floats(nonnegative):
+    """Under equal weights all rows tie but for rounding, and in rationals each would be compared with all."""
+    with mock.patch.object(rational, "decide", wraps=rational.decide) as decide:
+        cs.one_against_all(np.random.default_rng(0).dirichlet(np.ones(7), 1000), nonnegative)
+    assert decide.call_count < 20
+
+
+def test_a_rational_verdict_in_a_thin_set_scores_few_rows_exactly():
+    X = AWKWARD["shares and a total"](np.random.default_rng(0))
+    with mock.patch.object(rational.Classes, "_scores", autospec=True, side_effect=rational.Classes._scores) as scores:
+        cs.one_against_all(X, True)
+    assert 0 < np.mean([len(call.args[1]) for call in scores.call_args_list]) < len(X) / 20
 
 
 def test_thin_simplices_are_proved_in_floats(monkeypatch):
     stream = np.random.default_rng(0)
     wide = stream.normal(size=(3000, 5))
-    monkeypatch.setattr(contest, "recondition", None)
+    monkeypatch.setattr(contest, "reshape", None)
     found = cs.one_against_all((wide * [1, 1, 1, 1e-9, 1e-9]) @ np.linalg.qr(stream.normal(size=(5, 5)))[0])
     assert np.flatnonzero(found.separable).tolist() == sorted(ConvexHull(wide).vertices)
 

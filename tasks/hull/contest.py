@@ -5,13 +5,13 @@ import sys
 import threading
 from dataclasses import dataclass, field
 from fractions import Fraction
-from typing import Any
 
 import numpy as np
 
 from coversweep.tasks import rational
 from coversweep.tasks.arrays import Floats, Ints
-from coversweep.tasks.hull.frame import choose_frame, is_lopsided, original_weights, recondition
+from coversweep.tasks.hull.frame import choose_frame, is_lopsided
+from coversweep.tasks.hull.reshaping import Reshaping, reshape
 from coversweep.tasks.kernels.polygon import polygon_weights
 from coversweep.tasks.kernels.tree import build_tree
 from coversweep.tasks.kernels.twins import distinct_rows, find_twins
@@ -46,10 +46,10 @@ class Results:
 class _Arena:
     """Some rows of a point set, whitened and indexed."""
 
-    def __init__(self, points: Floats, rows: Ints, rules: Rules) -> None:
+    def __init__(self, points: Floats, rows: Ints, axes: Floats, literal: bool) -> None:
         entrants = points if len(rows) == len(points) else points[rows]
-        self.points, self.rules = points, rules
-        self.frame = choose_frame(entrants, keep_axes=rules.nonnegative or is_lopsided(entrants))
+        self.frame = choose_frame(entrants, keep_axes=len(axes) > 0 or is_lopsided(entrants))
+        self.points, self.rules = points, Rules(axes, self.frame.unit_directions(axes), literal)
         self.tree = build_tree(*self.frame.apply(entrants), rows)
         self.positions = np.zeros(len(points), np.int64)
         self.positions[self.tree.rows] = np.arange(len(rows))
@@ -69,15 +69,18 @@ class Contest:
 
     def _enter(self, distinct: Ints) -> None:
         self.distinct, self._subjects = distinct, len(distinct)
+        self._entrants = self.points if len(distinct) == len(self.points) else self.points[distinct]
         self._built: _Arena | None = None
-        self._reshaped: tuple[_Arena, Any] | None = None
+        self._reshapings: dict[bool, tuple[_Arena, Reshaping]] = {}
         self._orders: dict[tuple[int, int], Ints] = {}
         self._lock = threading.Lock()
 
     @property
     def _arena(self) -> _Arena:
         with self._lock:
-            self._built = self._built or _Arena(self.points, self.distinct, Rules(self.nonnegative, literal=True))
+            if self._built is None:
+                d = self.points.shape[1]
+                self._built = _Arena(self.points, self.distinct, np.eye(d * self.nonnegative, d), literal=True)
             return self._built
 
     def in_search_order(self, rows: Ints) -> Ints:
@@ -96,7 +99,7 @@ class Contest:
 
     def polygon(self) -> Results:
         """Those rows in the plane that are proved to be vertices at the full size without any search."""
-        weights = polygon_weights(self.points[self.distinct])
+        weights = polygon_weights(self._entrants)
         proved = np.flatnonzero(~np.isnan(weights[:, 0]))
         members = np.full((len(proved), 1), ABSENT, np.int32)
         return Results(self.distinct[proved], np.ones_like(proved), weights[proved], members)
@@ -121,30 +124,38 @@ class Contest:
         """Settle some of the `distinct` rows at each of the ascending sizes."""
         standing = self._arena.settle(rows, sizes, proofs)
         results = Results(rows, standing.alive, standing.weights, standing.members)
-        open_ = np.flatnonzero(standing.alive < standing.dead)
-        # Reshaping pays if it costs less than the rational verdicts that all rows are likely to need.
-        d = self.points.shape[1]
-        values = len(self.distinct) * d
-        if (len(open_) - _STRAYS) * self._subjects * (50 + d**3 / 3 + values / 500) > len(rows) * values:
-            self._retry_reshaped(open_, sizes, proofs, standing, results)
+        # Spreading a thin set helps where shares add up to 1, but beside their total it squeezes the allowed weights.
+        for keep_axes in (False, True) if self.nonnegative else (False,):
+            if self._reshaping_pays((standing.alive < standing.dead).sum(), len(rows)):
+                self._retry_reshaped(keep_axes, sizes, proofs, standing, results)
         for index in np.flatnonzero(standing.alive < standing.dead).tolist():
             self._finish_exactly(index, sizes[: standing.dead[index]], results)
         return results
 
-    def _retry_reshaped(self, open_: Ints, sizes: Ints, proofs: bool, standing: Standing, results: Results) -> None:
+    def _reshaping_pays(self, open_rows: int, tried: int) -> bool:
+        """Whether it costs less than the rational verdicts that all rows are likely to need."""
+        d = self.points.shape[1]
+        values = len(self.distinct) * d
+        return bool((open_rows - _STRAYS) * self._subjects * (50 + d**3 / 3 + values / 500) > tried * values)
+
+    def _reshaped(self, keep_axes: bool) -> tuple[_Arena, Reshaping]:
         with self._lock:
-            if self._reshaped is None:
-                entrants, matrix = recondition(self.points[self.distinct], keep_axes=self.nonnegative)
-                reshaped = np.zeros((len(self.points), entrants.shape[1]))
-                reshaped[self.distinct] = entrants
-                self._reshaped = _Arena(reshaped, self.distinct, Rules(self.nonnegative, literal=False)), matrix
-        arena, matrix = self._reshaped
+            if keep_axes not in self._reshapings:
+                shape = reshape(self._entrants, self.nonnegative, keep_axes)
+                by_row = np.zeros((len(self.points), shape.points.shape[1]))
+                by_row[self.distinct] = shape.points
+                self._reshapings[keep_axes] = _Arena(by_row, self.distinct, shape.axes, literal=False), shape
+            return self._reshapings[keep_axes]
+
+    def _retry_reshaped(self, keep_axes: bool, sizes: Ints, proofs: bool, standing: Standing, results: Results) -> None:
+        arena, shape = self._reshaped(keep_axes)
+        open_ = np.flatnonzero(standing.alive < standing.dead)
         again = arena.settle(results.rows[open_], sizes, proofs)
         standing.alive[open_] = np.maximum(standing.alive[open_], again.alive)
         standing.dead[open_] = np.minimum(standing.dead[open_], again.dead)
         _set_members(results, open_, again.members)
         for k in np.flatnonzero(again.alive == len(sizes)) if proofs else ():
-            _set_exact_weights(results, open_[k], original_weights(matrix, again.weights[k]))
+            _set_exact_weights(results, open_[k], shape.original_weights(again.weights[k]))
 
     def _finish_exactly(self, index: int, sizes: Ints, results: Results) -> None:
         row, members = results.rows[index], results.members[index]
@@ -159,13 +170,14 @@ class Contest:
 
     def verdict(self, row: int, hint: Ints, size: int) -> rational.Verdict:
         """One distinct row's verdict in rationals, started from the members in `hint`."""
-        rows = self.distinct[self.distinct < size]
+        rows = self.distinct[: np.searchsorted(self.distinct, size)]
         if len(rows) == 1:
             return rational.Verdict([Fraction(1)] * self.points.shape[1], {})
         members = np.append(hint, row)
         start = np.where(members < 0, members, np.searchsorted(rows, members))
-        entrants = self.points[:size] if len(rows) == size else self.points[rows]
-        weights, mixture = rational.decide(entrants, rows == row, start, nonnegative=self.nonnegative)
+        entrants = self._entrants[: len(rows)]
+        lens = self._reshapings[False][1].lens(len(rows)) if False in self._reshapings else None
+        weights, mixture = rational.decide(entrants, rows == row, start, nonnegative=self.nonnegative, lens=lens)
         return rational.Verdict(weights, {int(rows[index]): share for index, share in mixture.items()})
 
 

@@ -1,13 +1,10 @@
 """Coordinates in which a point set is round, so that searches are short and single precision suffices."""
 
-from fractions import Fraction
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from flint import fmpq, fmpq_mat
 
-from coversweep.tasks.arrays import ROUNDOFF, UNDERFLOW, Floats, Ints
-from coversweep.tasks.rational import as_fraction, rational_matrix
+from coversweep.tasks.arrays import ROUNDOFF, UNDERFLOW, Floats, Ints, aligned, padded
 
 _FLAT = 1e-12  # a direction this thin, beside the widest, is mostly rounding
 _ROWS_AT_ONCE, _SAMPLE = 2**14, 1024
@@ -33,6 +30,13 @@ class Frame(NamedTuple):
         if not (radii.max() < 1e6 and np.abs(coordinates).max() < 1e20):  # overflow: leave it all to exact arithmetic
             return np.zeros_like(coordinates), np.full_like(radii, 1e6)
         return coordinates, radii
+
+    def unit_directions(self, directions: Floats) -> Floats:
+        """The directions in the frame, at about unit length, and padded to whole vectors."""
+        mapped, units = directions @ self.matrix, aligned(len(directions), padded(self.matrix.shape[1]))
+        mapped /= np.abs(mapped).max(axis=1, keepdims=True)
+        units[:, : mapped.shape[1]] = mapped / np.linalg.norm(mapped, axis=1, keepdims=True)
+        return units
 
 
 def choose_frame(points: Floats, *, keep_axes: bool = False, keep_thin: bool = False) -> Frame:
@@ -74,33 +78,3 @@ def is_lopsided(points: Floats) -> bool:
 
 def _leading_columns(directions: Floats) -> Ints:
     return np.sort(np.argsort(-(directions**2).sum(axis=0))[: len(directions)])
-
-
-def recondition(points: Floats, keep_axes: bool) -> tuple[Floats, Any]:
-    """Spread out a set that is too flat or too far off for floats, by a one-to-one map done in exact rationals.
-
-    Returns the mapped points, each value rounded once, and the rational matrix that maps weights back.
-    """
-    count, d = points.shape
-    offsets = rational_matrix(points) - fmpq_mat(count, 1, [1] * count) * rational_matrix(points[:1])
-    columns = offsets.transpose()
-    peaks = [max(map(abs, column)) or fmpq(1) for column in columns.tolist()]
-    kept = list(range(d)) if keep_axes else _independent_columns(columns * offsets)
-    matrix = fmpq_mat([[int(j == k) / peaks[j] for k in kept] for j in range(d)])
-    if not keep_axes:
-        spreading = rational_matrix(choose_frame(_rounded(offsets * matrix), keep_thin=True).matrix)
-        matrix = matrix * spreading if spreading.rank() == len(kept) else matrix
-    return _rounded(offsets * matrix), matrix
-
-
-def original_weights(matrix: Any, weights: Floats) -> list[Fraction]:
-    return [as_fraction(entry) for entry in (matrix * rational_matrix(weights[:, None])).entries()]
-
-
-def _independent_columns(gram: Any) -> list[int]:
-    echelon, rank = gram.rref()
-    return [next(j for j, entry in enumerate(row) if entry != 0) for row in echelon.tolist()[:rank]]
-
-
-def _rounded(matrix: Any) -> Floats:
-    return np.array([int(entry.p) / int(entry.q) for entry in matrix.entries()]).reshape(matrix.nrows(), -1)

@@ -1,7 +1,7 @@
 """Proof that a few signed points have a positive combination equal to zero, so that nothing separates them.
 
 Each row is ±(point, 1), or (direction, 0). The bounds assume only that an entry is within one rounding of the number
-that it stands for. Every test is written so that NaN fails it.
+that it stands for, and that 0 stands for 0. Every test is written so that NaN fails it.
 """
 
 from typing import NamedTuple
@@ -64,6 +64,7 @@ def _weigh_columns(work: Dependence, count: int, columns: int, literal: bool) ->
         for i in range(count):
             peak = max(peak, abs(work.rows[i, j]))
             redundant &= work.rows[i, j] == level * work.rows[i, last]
+        redundant |= peak == 0
         if not redundant and not peak > 1e-250:
             return -1
         work.scale[j] = 0.0 if redundant else 1.0 / peak

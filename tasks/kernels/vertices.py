@@ -9,7 +9,7 @@ from coversweep.tasks.kernels.active_set import ActiveSet, enforce, new_active_s
 from coversweep.tasks.kernels.dependence import Dependence, new_dependence, proves_dependence
 from coversweep.tasks.kernels.jit import inline, kernel, step
 from coversweep.tasks.kernels.rivals import NO_RIVAL, Lookout, find_rival, new_lookout
-from coversweep.tasks.kernels.rows import dot, fill, set_multiple
+from coversweep.tasks.kernels.rows import bounded_score, dot, set_multiple
 from coversweep.tasks.kernels.tree import Tree
 
 ABSENT = np.iinfo(np.int32).min  # pads a list of members
@@ -18,7 +18,10 @@ _VERTEX, _ENCLOSED, _UNDECIDED = range(3)
 
 
 class Rules(NamedTuple):
-    nonnegative: bool  # no weight may be negative; the tree's axes must then be the columns
+    """The axes are the directions in which the score may not fall. There are none if any weight may be negative."""
+
+    axes: Floats  # in the points' coordinates
+    unit_axes: Floats  # in the tree's, whose frame must then only scale each column
     literal: bool  # each float stands for its shortest decimal, not for a number that was rounded to it
 
 
@@ -91,7 +94,7 @@ def _search(tree: Tree, subject: int, size: int, rules: Rules, active: ActiveSet
     active.weights[0] += 1e-9  # the subject may lie at the very centre
     count = 0
     for _ in range(1000 + 100 * rank):
-        member = _negative_axis(active, rank) if rules.nonnegative else 0
+        member = _falling_axis(rules.unit_axes, active)
         if member >= 0:
             member = find_rival(tree, subject, size, active, lookout)
             if member < 0:
@@ -103,16 +106,16 @@ def _search(tree: Tree, subject: int, size: int, rules: Rules, active: ActiveSet
 
 
 @inline
-def _negative_axis(active: ActiveSet, rank: int) -> int:
-    """If some weight is negative, enter the constraint of the lowest one, j, and return −1−j. Else return 0."""
-    lowest = 0
-    for j in range(rank):
-        lowest = j if active.weights[j] < active.weights[lowest] else lowest
-    if active.weights[lowest] >= 0:
-        return 0
-    fill(active.entering, 0.0)
-    active.entering[lowest] = 1.0
-    return -1 - lowest
+def _falling_axis(axes: Floats, active: ActiveSet) -> int:
+    """If the score may fall along some axis, enter the constraint of the worst one, j, and return −1−j. Else 0."""
+    worst, least = -1, 0.0
+    for j in range(len(axes)):
+        rise, error = bounded_score(axes[j], active.weights)
+        if rise - error < least:
+            worst, least = j, rise - error
+    if worst >= 0:
+        set_multiple(active.entering, 1.0, axes[worst])
+    return -1 - worst
 
 
 @step
@@ -120,7 +123,7 @@ def _proves_enclosed(points: Floats, row: int, members: Ints, count: int, rules:
     d = points.shape[1]
     for i in range(count):
         for j in range(d):
-            proof.rows[i, j] = -points[members[i], j] if members[i] >= 0 else 1.0 * (j == -1 - members[i])
+            proof.rows[i, j] = -points[members[i], j] if members[i] >= 0 else rules.axes[-1 - members[i], j]
         proof.rows[i, d] = -1.0 if members[i] >= 0 else 0.0
     for j in range(d):
         proof.rows[count, j] = points[row, j]
