@@ -94,9 +94,10 @@ def test_a_stray_open_row_does_not_reshape_a_large_set(monkeypatch):
 @pytest.mark.parametrize("nonnegative", [False, True])
 def test_shares_that_add_up_to_one_are_proved_in_floats(nonnegative):
     """Under equal weights all rows tie but for rounding, and in rationals each would be compared with all."""
-    with mock.patch.object(rational, "decide", wraps=rational.decide) as decide:
-        cs.one_against_all(np.random.default_rng(0).dirichlet(np.ones(7), 1000), nonnegative)
-    assert decide.call_count < 20
+    with mock.patch.object(rational, "Classes", wraps=rational.Classes) as exact_questions:
+        found = cs.one_against_all(np.random.default_rng(0).dirichlet(np.ones(7), 1000), nonnegative)
+        assert found.weights.dtype == object
+    assert exact_questions.call_count < 20
 
 
 def test_a_rational_verdict_in_a_thin_set_scores_few_rows_exactly():

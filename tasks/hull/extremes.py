@@ -12,7 +12,7 @@ from coversweep.tasks import rational
 from coversweep.tasks.arrays import Array, Bools, Floats, Ints, as_points
 from coversweep.tasks.cores import single_threaded_blas, worker_count
 from coversweep.tasks.hull.contest import Contest, Results
-from coversweep.tasks.hull.leads import strictly_first
+from coversweep.tasks.hull.leads import measure_leads, strictly_first
 from coversweep.tasks.hull.sieve import candidates
 from coversweep.tasks.kernels.vertices import ABSENT
 
@@ -53,9 +53,12 @@ class Extremes:
         weights[self._entrants[results.rows[self._winners]]] = results.weights[self._winners]
         exact = {int(self._entrants[row]): values for row, values in results.exact_weights.items()}
         rows = np.array([row for row in exact if self.separable[row]], np.int64)
-        if len(failing := rows[~strictly_first(self._points, rows, weights[rows])]):
+        _, leads, errors = measure_leads(self._points[rows], weights[rows], self._points, rows)
+        doubtful = rows[~(leads > errors)]
+        # In a thin set an exact check scores every row, so the first failure speaks for the others.
+        if not all(strictly_first(self._points, row, weights[row])[0] for row in doubtful[:, None]):
             weights = weights.astype(object)
-            weights[failing] = [exact[row] for row in failing]
+            weights[doubtful] = [exact[row] for row in doubtful]
         return weights
 
     def blockers(self) -> Ints:
