@@ -4,7 +4,7 @@ A float stands for the shortest decimal that prints it.
 """
 
 import functools
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from decimal import Decimal
 from fractions import Fraction
 from typing import Any, NamedTuple, TypeAlias
@@ -31,6 +31,13 @@ def rational_matrix(values: Array) -> Any:
     return fmpq_mat(*values.shape, [rational(value) for value in values.ravel().tolist()])
 
 
+def column_relations(matrix: Any) -> tuple[list[int], list[list[Rational]]]:
+    """The columns that do not follow from earlier ones, and per such column, how much of it each column holds."""
+    echelon, rank = (matrix.transpose() * matrix).rref()
+    rows = echelon.tolist()[:rank]
+    return [next(j for j, entry in enumerate(row) if entry != 0) for row in rows], rows
+
+
 class Verdict(NamedTuple):
     """Either weights that separate, or a mixture of each class such that the two coincide (or are too near)."""
 
@@ -42,7 +49,7 @@ class Lens(NamedTuple):
     """A thin set in coordinates where floats can tell its points apart."""
 
     points: Floats
-    matrix: Any  # rational; it turns weights into ones that give these points the same differences of scores
+    turn: Callable[[Any], Any]  # from a column of weights, one that gives these points the same differences of scores
 
 
 class Classes:
@@ -67,7 +74,7 @@ class Classes:
         column = fmpq_mat(len(weights), 1, list(weights))
         lowest, highest = _contenders(self.sides, self.points, self._sizes, weights)
         if self._lens is not None and len(lowest) + len(highest) > 4 * len(weights):
-            seen, turned = self._lens.points, (self._lens.matrix * column).entries()
+            seen, turned = self._lens.points, self._lens.turn(column).entries()
             lowest, highest = _contenders((lowest, highest), seen, np.abs(seen) + UNDERFLOW, turned)
         return min(self._scores(lowest.tolist(), column)), max(self._scores(highest.tolist(), column))
 

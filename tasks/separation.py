@@ -10,22 +10,53 @@ from numpy.typing import ArrayLike
 from coversweep.tasks import rational
 from coversweep.tasks.arrays import Array, Bools, Floats, Ints, as_points
 from coversweep.tasks.errors import InputError, some
+from coversweep.tasks.hull.reshaping import Reshaping, reshape
 from coversweep.tasks.kernels.margin import settle_margin_prefixes
-from coversweep.tasks.kernels.two_class import settle_prefixes
+from coversweep.tasks.kernels.two_class import Prefixes, settle_prefixes
+
+_WORTH_RESHAPING = 200  # values
 
 
 def separable_prefixes(X: Floats, y: Floats, sizes: Ints, margin: float = 0.0) -> Ints:
     """Per trial of X (trial, point, feature) with labels ±1, how many of the ascending prefix sizes are separable."""
     found = settle_margin_prefixes(X, y, sizes, margin) if margin else settle_prefixes(X, y, sizes)
-    for trial in np.flatnonzero(~found.decided):
-        hint = found.support[trial][found.support[trial] >= 0]
+    for trial in np.flatnonzero(~found.decided).tolist():
+        hint = _support(found, trial)
         for size in sizes[found.passed[trial] :]:
             positive = y[trial, :size] > 0
             mixed = positive.any() and not positive.all()
-            if mixed and rational.decide(X[trial, :size], positive, hint, margin=margin).weights is None:
+            if mixed and _decide_hard_case(X[trial, :size], positive, hint, margin)[0] is None:
                 break
             found.passed[trial] += 1
     return found.passed
+
+
+def _decide_hard_case(
+    points: Floats, positive: Bools, hint: Ints, margin: float = 0.0
+) -> tuple[list[Fraction] | None, Ints]:
+    """Weights, or else rows that conflict. Mostly some column follows from others, and reshaping mends that."""
+    count, d = points.shape
+    # In a tall sample a few more rows nearly always complete the conflict.
+    rows = np.union1d(hint, np.arange(min(count, 4 * d + 64)))
+    if not margin and count > d and points.size >= _WORTH_RESHAPING and (points[rows] != points[0]).any():
+        shape, labels = _reshaped(points[rows].tobytes(), d), np.where(positive[rows], 1.0, -1.0)
+        found = settle_prefixes(shape.points[None], labels[None], np.array([len(rows)]), literal=False)
+        if found.decided[0] and not found.passed[0]:
+            return None, rows[_support(found, 0)]
+        if found.passed[0] and len(rows) == count:
+            return shape.original_weights(found.planes[0, :-1]), hint
+    weights, mixture = rational.decide(points, positive, hint, margin=margin)
+    return weights, np.array(sorted(mixture), np.int64)
+
+
+@functools.lru_cache(maxsize=1)
+def _reshaped(points: bytes, d: int) -> Reshaping:
+    """The same points often come again with other labels."""
+    return reshape(np.frombuffer(points).reshape(-1, d), nonnegative=False, keep_axes=False)
+
+
+def _support(found: Prefixes, trial: int) -> Ints:
+    return np.sort(found.support[trial][found.support[trial] >= 0])
 
 
 @dataclass(frozen=True)
@@ -94,12 +125,12 @@ def _plane_or_conflict(points: Floats, positive: Bools) -> tuple[Array | None, I
         plane[:-1:stride], plane[-1] = few.planes[0, :-1], few.planes[0, -1]
         return plane, np.arange(0)
     found = settle_prefixes(points[None], labels, sizes)
-    rows = np.sort(found.support[0][found.support[0] >= 0])
+    rows = _support(found, 0)
     if found.decided[0]:
         return (found.planes[0] if found.passed[0] else None), rows
-    weights, mixture = rational.decide(points, positive, rows)
+    weights, rows = _decide_hard_case(points, positive, rows)
     if weights is None:
-        return None, np.array(sorted(mixture))
+        return None, rows
     (low, _), (high, _) = rational.Classes(points, positive).innermost([rational.rational(w) for w in weights])
     exact = np.array([*weights, rational.as_fraction(-(low + high) / 2)])
     exact /= np.abs(exact).max()

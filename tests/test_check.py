@@ -71,3 +71,10 @@ def test_microarrays(shared, cli, matrix, label, shape):
     ).stdout
     assert shape in said
     assert "no evidence" in said
+
+
+def test_columns_that_follow_from_others_change_no_chance():
+    frame = gaussian(40, 15, 15).assign(a=np.arange(40) % 3 == 0, b=np.arange(40) % 3 == 1)
+    plain, padded = (cs.check(each, "y") for each in (frame, frame.assign(c=np.arange(40) % 3 == 2, one=1.0)))
+    assert 0.05 < plain.splits[0].chance.value < 0.95
+    assert (padded.d, padded.span, padded.splits[0].chance) == (19, 17, plain.splits[0].chance)

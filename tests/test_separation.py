@@ -8,6 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import coversweep as cs
+from coversweep.tasks import rational
 from coversweep.tasks.kernels.integer_rank import _PRIMES
 from coversweep.tasks.kernels.two_class import settle_prefixes
 from coversweep.tasks.separation import separable_prefixes
@@ -116,3 +117,32 @@ def test_floats_settle_large_gaussian_samples(N, d, trials):
     stream = np.random.default_rng(0)
     X, y = stream.normal(size=(trials, N, d)), stream.choice([-1.0, 1.0], (trials, N))
     assert settle_prefixes(X, y, np.array([N])).decided.all()
+
+
+THIN = {
+    "shares": lambda X: X / X.sum(axis=1, keepdims=True),
+    "a total": lambda X: np.column_stack([X, X.sum(axis=1)]),
+    "one-hot": lambda X: np.column_stack([X, np.eye(3)[np.arange(len(X)) % 3]]),
+}
+
+
+@pytest.mark.parametrize("kind", THIN)
+def test_a_column_that_follows_from_others_needs_no_search_in_rationals(kind, monkeypatch):
+    stream = np.random.default_rng(0)
+    X, labelings = THIN[kind](stream.lognormal(size=(26, 11))), stream.random((40, 26)) < 0.5
+    expected = [rational.decide(X, y).weights is not None for y in labelings]
+    assert 5 < sum(expected) < 35
+    with monkeypatch.context() as patch:
+        patch.setattr(rational, "decide", None)
+        found = [cs.separate(X, y) for y in labelings]
+        passed = separable_prefixes(np.repeat(X[None], 40, axis=0), labelings * 2.0 - 1, np.array([26]))
+    assert [each.separable for each in found] == expected == passed.astype(bool).tolist()
+    assert all(each.verify() for each in found)
+
+
+@pytest.mark.parametrize("kind", THIN)
+def test_a_tall_thin_sample_is_refuted_by_its_first_rows(kind):
+    stream = np.random.default_rng(0)
+    found = cs.separate(THIN[kind](stream.lognormal(size=(5000, 11))), stream.random(5000) < 0.5)
+    assert not found.separable
+    assert found.verify()

@@ -10,6 +10,7 @@ import numpy as np
 from coversweep.storage.query.intervals import wilson
 from coversweep.tasks.arrays import Bools, Floats, Ints
 from coversweep.tasks.kernels.choice import choose, gather
+from coversweep.tasks.kernels.two_class import settle_prefixes
 from coversweep.tasks.samples import PART_VALUES
 from coversweep.tasks.separation import separable_prefixes
 
@@ -30,7 +31,7 @@ def shuffled_chance(points: Floats, positive: Bools, most: int, seed: int) -> Ch
     hits = tried = 0
     for labels in _shuffles(np.random.default_rng(seed), positive, most, points.shape[1]):
         X = np.repeat(points[None], len(labels), axis=0) if len(labels) > 1 else points[None]
-        hits, tried = hits + int(_separable(X, labels).sum()), tried + len(labels)
+        hits, tried = hits + int(separable_prefixes(X, labels, np.array([len(points)])).sum()), tried + len(labels)
         if tried >= _FIRST_SHUFFLES and hits in (0, tried):
             break
     value, low, high = map(float, wilson(np.array(hits), np.array(tried)))
@@ -43,10 +44,6 @@ def _shuffles(stream: np.random.Generator, positive: Bools, most: int, d: int) -
         yield stream.permuted(np.tile(positive * 2.0 - 1, (min(at_once, most - start), 1)), axis=1)
 
 
-def _separable(X: Floats, labels: Floats) -> Bools:
-    return separable_prefixes(X, labels, np.array([labels.shape[1]])).ravel() > 0
-
-
 class _FeatureTrials:
     """Shuffles that each take the features in a random order of their own.
 
@@ -54,7 +51,8 @@ class _FeatureTrials:
     """
 
     def __init__(self, points: Floats, positive: Bools, most: int, seed: int) -> None:
-        self._points, self._positive, self._most, self._seed = points, positive, most, seed
+        self._points = points / 2 - points[0] / 2  # an offset would blunt the floats
+        self._positive, self._most, self._seed = positive, most, seed
         self.limit = min(points.shape[1], 2 * len(points))
         self._known: dict[int, Ints] = {}  # per batch and shuffle: the most features that fail, and the fewest that do
 
@@ -65,14 +63,18 @@ class _FeatureTrials:
             uniforms = stream.random((len(labels), self.limit))
             too_few, enough = self._known.setdefault(tried, np.tile([[0], [self.limit]], len(labels)))
             if len(open_ := np.flatnonzero((too_few < features) & (features < enough))):
-                rows = np.tile(np.arange(len(self._points)), (len(open_), 1))
-                columns = choose(uniforms[open_, :features], self._points.shape[1])
-                separable = _separable(gather(self._points, rows, columns), labels[open_])
+                separable = self._fit_in_floats(labels[open_], uniforms[open_, :features])
                 enough[open_[separable]] = too_few[open_[~separable]] = features
             hits, tried = hits + int((enough <= features).sum()), tried + len(labels)
             if abs(hits - LEVEL * tried) > 3 * math.sqrt(LEVEL * tried):
                 break
         return hits >= LEVEL * tried
+
+    def _fit_in_floats(self, labels: Floats, uniforms: Floats) -> Bools:
+        """Advice should not count a fit that lives on rounding errors, and to rule one out is slow."""
+        samples, d = self._points.shape
+        X = gather(self._points, np.tile(np.arange(samples), (len(labels), 1)), choose(uniforms, d))
+        return settle_prefixes(X, labels, np.array([samples]), literal=False).passed > 0
 
 
 def dimension_needed(samples: int, share: float) -> tuple[float, float]:

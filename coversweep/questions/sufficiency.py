@@ -14,7 +14,7 @@ from coversweep.tasks import theory
 from coversweep.tasks.arrays import Floats
 from coversweep.tasks.cores import single_threaded_blas
 from coversweep.tasks.errors import InputError, some
-from coversweep.tasks.rational import rational_matrix
+from coversweep.tasks.rational import column_relations, rational_matrix
 from coversweep.tasks.separation import Separation, separate
 
 
@@ -145,16 +145,17 @@ def check(
         if len(classes) == 2:
             larger, smaller = classes
             names = {smaller: f"{smaller} against {larger}"}
-        splits = [_split(data, own, name, span, permutations, seed) for own, name in names.items()]
+        independent = _independent_columns(data.values, span)
+        splits = [_split(data, independent, own, name, span, permutations, seed) for own, name in names.items()]
     return Sufficiency(N, d, rank, span, classes, theory.fraction(N, span), splits, data.ids)
 
 
-def _split(data: Labelled, own: str, name: str, span: int, permutations: int, seed: int) -> Split:
+def _split(data: Labelled, independent: Floats, own: str, name: str, span: int, permutations: int, seed: int) -> Split:
     positive, (N, d) = data.labels == own, data.values.shape
     chance = (
         chances.Chance(1.0, 1.0, 1.0, 0)
         if span == N - 1
-        else chances.shuffled_chance(data.values, positive, permutations, seed)
+        else chances.shuffled_chance(independent, positive, permutations, seed)
     )
     separation = separate(data.values, positive)
     if chance.value < chances.LEVEL:
@@ -172,5 +173,12 @@ def _rank(values: Floats) -> int:
     extents = np.linalg.svd(np.linalg.qr(scaled, mode="r"), compute_uv=False)
     if extents[-1] > 1e-11 * math.sqrt(tall.shape[1]) * extents[0]:
         return len(extents)
-    exact = rational_matrix(tall)
-    return int((exact.transpose() * exact).rank())
+    return len(column_relations(rational_matrix(tall))[0])
+
+
+def _independent_columns(values: Floats, span: int) -> Floats:
+    """Without those that follow exactly from others, as one-hot columns do. They change no verdict, and slow each."""
+    if not 0 < span < values.shape[1] < len(values):
+        return values
+    kept = column_relations(rational_matrix(np.column_stack([np.ones(len(values)), values])))[0]
+    return np.ascontiguousarray(values[:, np.array(kept[1:]) - 1])

@@ -47,21 +47,31 @@ def new_prefixes(trials: int, d: int, support: int) -> Prefixes:
     return Prefixes(passed, decided, np.zeros((trials, d + 1)), np.full((trials, support), -1, np.int64))
 
 
-def settle_prefixes(X: Floats, y: Floats, sizes: Ints) -> Prefixes:
-    """For samples X (trial, point, feature) with labels ±1, find how many of the prefix sizes are separable."""
+def settle_prefixes(X: Floats, y: Floats, sizes: Ints, literal: bool = True) -> Prefixes:
+    """For samples X (trial, point, feature) with labels ±1, find how many of the prefix sizes are separable.
+
+    If `literal`, each float stands for its shortest decimal, and else for a number that was rounded to it.
+    """
     trials, points, d = X.shape
     active = new_active_set(d + 1, points)
     vectors = aligned(3, padded(d + 1))
     panels = aligned(padded(points, PANEL) // PANEL, d + 1, PANEL, dtype=np.float32)
     steering = Steering(vectors[0], vectors[1], vectors[2], panels, np.zeros(d + 1, np.float32))
     found = new_prefixes(trials, d, len(active.members))
-    exact_separation(X, y, sizes, steering, active, new_dependence(d + 1, points), found)
+    exact_separation(X, y, sizes, literal, steering, active, new_dependence(d + 1, points), found)
     return found
 
 
 @kernel
 def exact_separation(
-    X: Floats, y: Floats, sizes: Ints, steering: Steering, active: ActiveSet, proof: Dependence, found: Prefixes
+    X: Floats,
+    y: Floats,
+    sizes: Ints,
+    literal: bool,
+    steering: Steering,
+    active: ActiveSet,
+    proof: Dependence,
+    found: Prefixes,
 ) -> None:
     d = X.shape[2]
     for trial in range(len(X)):
@@ -79,7 +89,7 @@ def exact_separation(
         for i in range(count):
             found.support[trial, i] = active.members[i]
         found.decided[trial] = outcome == _SEPARATED or (
-            outcome == _CONFLICT and _proves_conflict(points, labels, active.members, count, proof)
+            outcome == _CONFLICT and _proves_conflict(points, labels, active.members, count, literal, proof)
         )
 
 
@@ -188,7 +198,9 @@ def _first_unproved(points: Floats, labels: Floats, size: int, steering: Steerin
 
 
 @step
-def _proves_conflict(points: Floats, labels: Floats, members: Ints, count: int, proof: Dependence) -> bool:
+def _proves_conflict(
+    points: Floats, labels: Floats, members: Ints, count: int, literal: bool, proof: Dependence
+) -> bool:
     d = points.shape[1]
     if count > len(proof.rows):
         return False
@@ -197,5 +209,4 @@ def _proves_conflict(points: Floats, labels: Floats, members: Ints, count: int, 
         for j in range(d):
             proof.rows[i, j] = labels[row] * points[row, j]
         proof.rows[i, d] = labels[row]
-    literal = count > 0  # always so; for a constant, numba would compile the proof once more
     return proves_dependence(proof, count, d + 1, literal)
