@@ -31,7 +31,9 @@ _KINDS = {
     "sorted": lambda r, M, d: (X := r.normal(size=(M, d)))[np.argsort(X[:, 0])],
 }
 _CASES = [(kind, M, d) for kind in _KINDS for M, d in ((100_000, 3), (20_000, 5), (10_000, 12), (3000, 30))]
+_KINDS["shares that sum to 1"] = lambda r, M, d: r.dirichlet(np.ones(d), M)
 _CASES += [
+    ("shares that sum to 1", 10_000, 7),
     ("sphere", 20_000, 2),
     ("sorted", 20_000, 20),
     ("heavy tails", 3000, 100),

@@ -9,7 +9,7 @@ from benchmarks import peers
 from benchmarks.measuring import Bench, best, one_core
 
 _AGAINST_NNLS = {(6400, 12): 200, (10**4, 50): 200, (10**5, 12): 1000, (10**6, 12): 5000}
-_AGAINST_QHULL = [(10**6, 2), (10**6, 3), (10**6, 4), (10**6, 5), (10**4, 6), (10**4, 7)]
+_AGAINST_QHULL = [(20_000, 3), (20_000, 4), (10**6, 2), (10**6, 3), (10**6, 4), (10**6, 5), (10**4, 6), (10**4, 7)]
 POINTS = {
     "integers": lambda stream, M, d: stream.integers(1, 1001, (M, d)) * 1.0,
     "Gaussian": lambda stream, M, d: stream.normal(size=(M, d)),

@@ -5,7 +5,7 @@ import time
 
 from distributed import Client, LocalCluster
 
-from benchmarks.measuring import COMMAND, Bench, Cost, once, process, spec_file, sweep
+from benchmarks.measuring import COMMAND, Bench, Cost, in_turns, once, process, spec_file, sweep
 from coversweep.reporting.status import Status
 from coversweep.sweeps.clusters.pool import TASKS_PER_SECOND, Pool
 from coversweep.sweeps.spec import parse_spec
@@ -19,8 +19,8 @@ def run(bench: Bench) -> None:
     spec["observers"] = ["exact", "perceptron", "mlp", "svm"]
     if bench.wants(job := "two workers, in process"):
         sweep(spec | {"trials": 1})
-        one = sweep(spec, workers=1)
-        bench.row(job, sweep(spec, workers=2), {"one worker": one.seconds}, 1.8)
+        two, one = in_turns(lambda: sweep(spec, workers=2), lambda: {"one worker": sweep(spec, workers=1).seconds})
+        bench.row(job, two, one, 1.8, "the best of three turns each")
     if bench.wants(job := "two workers, on `distributed`"):
         costs = []
         for count in (1, 2):

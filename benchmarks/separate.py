@@ -2,6 +2,8 @@
 
 import functools
 
+import numpy as np
+
 import coversweep as cs
 from benchmarks import peers
 from benchmarks.measuring import Bench, best, one_core
@@ -33,3 +35,8 @@ def run(bench: Bench) -> None:
                 bench.row(
                     job, best(functools.partial(cs.separate, X, y)), times, 2 if min(times.values()) > 1e-3 else None
                 )
+        if bench.wants(job := "200 × 90, shares that sum to 1, random labels"):
+            X, y = bench.stream.dirichlet(np.ones(90), 200), bench.stream.random(200) < 0.5
+            # New rows each time, since the last reshaping is kept.
+            ours = best(lambda: cs.separate(X[order := bench.stream.permutation(200)], y[order]))
+            bench.row(job, ours, {"nnls": best(functools.partial(peers.by_nnls, X, y)).seconds})
