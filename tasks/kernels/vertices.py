@@ -7,7 +7,7 @@ import numpy as np
 from coversweep.tasks.arrays import Floats, Ints
 from coversweep.tasks.kernels.active_set import ActiveSet, enforce, new_active_set
 from coversweep.tasks.kernels.dependence import Dependence, new_dependence, proves_dependence
-from coversweep.tasks.kernels.jit import inline, kernel, step
+from coversweep.tasks.kernels.jit import kernel, step
 from coversweep.tasks.kernels.rivals import NO_RIVAL, Lookout, find_rival, new_lookout
 from coversweep.tasks.kernels.rows import bounded_score, dot, set_multiple
 from coversweep.tasks.kernels.tree import Tree
@@ -94,7 +94,7 @@ def _search(tree: Tree, subject: int, size: int, rules: Rules, active: ActiveSet
     active.weights[0] += 1e-9  # the subject may lie at the very centre
     count = 0
     for _ in range(1000 + 100 * rank):
-        member = _falling_axis(rules.unit_axes, active)
+        member = _falling_axis(rules.unit_axes, active.weights, active.entering) if len(rules.unit_axes) else 0
         if member >= 0:
             member = find_rival(tree, subject, size, active, lookout)
             if member < 0:
@@ -105,16 +105,16 @@ def _search(tree: Tree, subject: int, size: int, rules: Rules, active: ActiveSet
     return _UNDECIDED, count
 
 
-@inline
-def _falling_axis(axes: Floats, active: ActiveSet) -> int:
+@step  # inlined, it halves the speed of searches that have no axes
+def _falling_axis(axes: Floats, weights: Floats, entering: Floats) -> int:
     """If the score may fall along some axis, enter the constraint of the worst one, j, and return −1−j. Else 0."""
     worst, least = -1, 0.0
     for j in range(len(axes)):
-        rise, error = bounded_score(axes[j], active.weights)
+        rise, error = bounded_score(axes[j], weights)
         if rise - error < least:
             worst, least = j, rise - error
     if worst >= 0:
-        set_multiple(active.entering, 1.0, axes[worst])
+        set_multiple(entering, 1.0, axes[worst])
     return -1 - worst
 
 
